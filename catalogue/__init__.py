@@ -1,0 +1,1 @@
+"""What an operation is, and finding one. Nothing here knows a protocol."""

@@ -1,0 +1,33 @@
+"""The one error that a caller is meant to read."""
+
+from typing import Any, Literal
+
+ErrorCode = Literal[
+    "unknown_tool",
+    "invalid_arguments",
+    "invalid_cursor",
+    "denied",
+    "declined",
+    "busy",
+    "rate_limited",
+    "timeout",
+    "unavailable",
+    "upstream_error",
+    "too_large",
+    "internal",
+]
+
+
+class ToolError(Exception):
+    """A failure that goes to the caller as it stands. Any other exception becomes `internal`.
+
+    `message` says what to do next. `retryable` is true only where repeating the call is safe.
+    `extra` adds keys to the error object, such as `status` or `retry_after`.
+    """
+
+    def __init__(self, code: ErrorCode, message: str, *, retryable: bool = False, **extra: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.retryable = retryable
+        self.extra = extra

@@ -1,0 +1,69 @@
+"""Names that every client accepts, and that stay put when documents are reordered."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from rushlight.catalogue.operation import Entry
+
+MAX_NAME = 64  # The shortest limit among the model providers.
+MAX_SOURCE_NAME = 40  # Leaves an operation room for a few words and a suffix.
+RESERVED_SOURCE = "read"  # `read_result` belongs to the gateway.
+
+_SOURCE_NAME = re.compile(rf"[A-Za-z0-9-]{{1,{MAX_SOURCE_NAME}}}")
+_NOT_PORTABLE = re.compile(r"[^A-Za-z0-9_-]+")
+
+
+def is_source_name(name: str) -> bool:
+    return name != RESERVED_SOURCE and _SOURCE_NAME.fullmatch(name) is not None
+
+
+def derive_source_name(text: str) -> str:
+    """A valid source name from a file's or a server's name."""
+    name = re.sub(r"[^A-Za-z0-9]+", "-", _unaccented(text)).strip("-")
+    if name == RESERVED_SOURCE:
+        return f"{name}-api"
+    if len(name) > MAX_SOURCE_NAME or _loses_letters(text) or not name:
+        return f"{name[: MAX_SOURCE_NAME - 7].rstrip('-') or 'api'}-{_digest(text)}"
+    return name
+
+
+def operation_names(source: str, entries: Sequence[Entry]) -> list[str]:
+    """One unique name for each entry. All that clash get a suffix, so that order decides nothing."""
+    plain = [f"{source}_{_NOT_PORTABLE.sub('_', _unaccented(e.own_name)).strip('_')}" for e in entries]
+    uses = Counter(plain)
+    taken = {name for name in plain if uses[name] == 1 and len(source) + 1 < len(name) <= MAX_NAME}
+    names = list(plain)
+    for index in sorted((i for i, n in enumerate(plain) if n not in taken), key=lambda i: entries[i].origin):
+        seed = entries[index].origin
+        while (name := f"{_shortened(source, plain[index])}_{_digest(seed)}") in taken:
+            seed += "'"
+        taken.add(name)
+        names[index] = name
+    return names
+
+
+def _shortened(source: str, name: str) -> str:
+    """Cut from the middle: generated names tend to begin with the resource and end with the verb."""
+    room = MAX_NAME - 7
+    if len(name) <= room:
+        return name.rstrip("_")
+    tail = (room - len(source) - 1) * 3 // 5
+    return f"{name[: room - tail - 1]}-{name[-tail:]}"
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def _loses_letters(text: str) -> bool:
+    return any(c.isalnum() and not c.isascii() for c in _unaccented(text))
+
+
+def _digest(text: str) -> str:
+    # Normalised, because macOS spells a file's accents differently from Linux.
+    return hashlib.sha256(unicodedata.normalize("NFC", text).encode(errors="replace")).hexdigest()[:6]

@@ -1,0 +1,93 @@
+"""One source's part of the catalogue: its operations, named and indexed, in a form that can be cached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from rushlight.catalogue.curation import Curation
+from rushlight.catalogue.names import operation_names
+from rushlight.catalogue.operation import Entry, Operation
+from rushlight.catalogue.postings import Postings, WeightedText, build_postings
+from rushlight.catalogue.text import clip, first_sentence
+
+SUMMARY_BYTES = 140  # One line of a search page.
+INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
+INDEXED_NOTES = 2_000
+
+_Packed = tuple[str, str, list[Operation], str, bytes, bytes, bytes, bytes, bytes]
+_unpack = msgspec.msgpack.Decoder(_Packed).decode
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Section:
+    source: str
+    title: str
+    operations: list[Operation]
+    postings: Postings
+    vocabulary: str
+    """Every indexed word, separated by spaces."""
+
+    def to_bytes(self) -> bytes:
+        p = self.postings
+        arrays = (p.terms, p.counts, p.operations, p.frequencies, p.lengths)
+        return msgspec.msgpack.encode(
+            (self.source, self.title, self.operations, self.vocabulary, *(a.tobytes() for a in arrays))
+        )
+
+    @classmethod
+    def from_bytes(cls, packed: bytes | memoryview) -> "Section":
+        source, title, operations, vocabulary, terms, counts, owners, frequencies, lengths = _unpack(packed)
+        postings = Postings(
+            np.frombuffer(terms, np.int64),
+            np.frombuffer(counts, np.int32),
+            np.frombuffer(owners, np.int32),
+            np.frombuffer(frequencies, np.float32),
+            np.frombuffer(lengths, np.float32),
+        )
+        return cls(source, title, operations, postings, vocabulary)
+
+
+def build_section(
+    source: str, entries: Sequence[Entry], curation: Curation | None = None, title: str = ""
+) -> Section:
+    """Name, curate and index `entries`. Naming comes first, so that leaving one out renames nothing."""
+    curation = curation or Curation()
+    operations: list[Operation] = []
+    documents: list[list[WeightedText]] = []
+    source_text = f"{source} {title}"
+    for position, (name, entry) in enumerate(zip(operation_names(source, entries), entries, strict=True)):
+        if override := curation.overrides.get(name):
+            entry = override.apply(entry)
+        headline = entry.summary or first_sentence(entry.description)
+        operation = Operation(
+            name,
+            source,
+            entry.origin,
+            clip(headline, SUMMARY_BYTES),
+            entry.annotations,
+            entry.tags,
+            entry.method,
+            entry.path,
+            entry.deprecated,
+            position,
+        )
+        if curation.admits(operation):
+            operations.append(operation)
+            documents.append([*_fields(entry, headline), (source_text, 1), (curation.about, 0.25)])
+    postings, vocabulary = build_postings(documents)
+    return Section(source, title, operations, postings, " ".join(vocabulary))
+
+
+def _fields(entry: Entry, headline: str) -> list[WeightedText]:
+    return [
+        (headline[:INDEXED_DESCRIPTION], 2),
+        (" ".join(entry.aliases), 3),
+        (entry.own_name, 1),
+        (entry.description[:INDEXED_DESCRIPTION], 1),
+        (entry.path, 1),
+        (" ".join(entry.tags), 1),
+        (" ".join(entry.parameter_words)[:INDEXED_NOTES], 1),
+        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.25),
+    ]

@@ -1,0 +1,45 @@
+"""Choosing operations by name, source, tag, method and path: for curation and for rules alike."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rushlight.catalogue.operation import Operation
+
+
+@lru_cache(maxsize=4096)
+def _globs(patterns: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
+    # Only `*` is special: paths are full of braces, brackets and question marks.
+    choices = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
+    return re.compile("|".join(choices) or "(?!)", re.DOTALL | flags)
+
+
+def matches_any(patterns: tuple[str, ...], text: str) -> bool:
+    return _globs(patterns).fullmatch(text) is not None
+
+
+class Selector(Struct, frozen=True):
+    """Matches an operation that fits every field given, and within a field any pattern."""
+
+    operations: tuple[str, ...] | None = None
+    sources: tuple[str, ...] | None = None
+    tags: tuple[str, ...] | None = None
+    methods: tuple[str, ...] | None = None
+    paths: tuple[str, ...] | None = None
+    read_only: bool | None = None
+
+    def matches(self, operation: Operation) -> bool:
+        return (
+            (self.read_only is None or self.read_only == operation.read_only)
+            and (self.sources is None or matches_any(self.sources, operation.source))
+            and (self.operations is None or matches_any(self.operations, operation.name))
+            and (self.methods is None or _fits(self.methods, operation.method, re.IGNORECASE))
+            and (self.paths is None or _fits(self.paths, operation.path))
+            and (self.tags is None or any(_fits(self.tags, tag, re.IGNORECASE) for tag in operation.tags))
+        )
+
+
+def _fits(patterns: tuple[str, ...], text: str, flags: int = 0) -> bool:
+    """An operation with no method or path fits no pattern for one, not even `*`."""
+    return bool(text) and _globs(patterns, flags).fullmatch(text) is not None

@@ -1,0 +1,52 @@
+"""Compact JSON, and prose cut down to what a model needs."""
+
+import html
+import re
+from typing import Any
+
+import msgspec
+
+_MARKUP = re.compile(
+    r"!?\[(?P<label>[^\[\]\n]{0,200})\]\([^()\s]{0,500}(?:\([^()\s]{0,100}\)[^()\s]{0,100})?\)"
+    r"|</?(?P<inline>a|b|i|u|em|strong|code|span|tt|sup|sub|small|replaceable)(?:\s[^<>]{0,500})?>"
+    r"|</?(?:p|br|ul|ol|li|div|pre|h[1-6]|table|thead|tbody|tr|td|th|dl|dt|dd|hr|img|note|important"
+    r"|details|summary|blockquote|para|fullname)(?:\s[^<>]{0,500})?/?>"
+    r"|(?P<bold>(?<![\w/*])\*\*(?=\w)|(?<=[\w.:!?)])\*\*(?![\w/*]))"
+    r"|^\#{1,6}\ |^>\ (?:\[![A-Z]+\])?",
+    re.MULTILINE,
+)
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= [^a-z]|$)|。")
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def json_size(value: Any) -> int:
+    """Bytes of `value` as compact JSON."""
+    return len(msgspec.json.encode(value))
+
+
+def plain(text: str) -> str:
+    """One line without HTML tags, Markdown link targets or emphasis. Placeholders like `<id>` stay."""
+    if any(mark in text for mark in ("<", "](", "**", "# ", "> ")):
+        text = _MARKUP.sub(lambda m: m["label"] or ("" if m["inline"] or m["bold"] else " "), text)
+    if "&" in text:
+        text = _ENTITY.sub(lambda match: html.unescape(match[0]), text)
+    return " ".join(text.split())
+
+
+def first_sentence(text: str) -> str:
+    end = _SENTENCE_END.search(text)
+    return text[: end.end()] if end else text
+
+
+def clip(text: str, max_bytes: int) -> str:
+    """At most `max_bytes` of UTF-8, ending in an ellipsis if anything was cut."""
+    encoded = text[: max_bytes + 1].encode(errors="replace")
+    if len(encoded) <= max_bytes:
+        return encoded.decode()
+    kept = encoded[: max(max_bytes - 3, 0)].decode(errors="ignore")
+    words, _, last = kept.rpartition(" ")
+    return (words if words and len(last) < 20 else kept) + "…"

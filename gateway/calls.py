@@ -1,0 +1,78 @@
+"""What passes between the door and an operation: a call in, a result or a question out."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.policies.caller import Caller
+
+FILE_HINT = 'File: call_tool "upload" says how to pass one. Or plain text, or a data: URL.'
+"""Describes, in a schema, a string argument that goes through `Call.read_file`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    """Bytes. In a result, the door makes an image block or a link of them."""
+
+    data: bytes
+    media_type: str = "application/octet-stream"
+    name: str | None = None
+
+
+class Progress(Protocol):
+    async def __call__(
+        self, progress: float, total: float | None = None, message: str | None = None
+    ) -> None: ...
+
+
+async def ignore_progress(progress: float, total: float | None = None, message: str | None = None) -> None:
+    pass
+
+
+@dataclass(slots=True)
+class Call:
+    arguments: JsonObject
+    """Already valid against the operation's schema."""
+    caller: Caller
+    deadline: float
+    """On the event loop's clock. The door cancels the handler then, as it does when the client gives up."""
+    read_file: Callable[[str], Awaitable[Blob]]
+    """The bytes that a file argument stands for. Raises `ToolError`."""
+    progress: Progress = ignore_progress
+    trace: Mapping[str, str] = field(default_factory=dict)
+    """W3C trace context, as headers to pass upstream."""
+    answers: Mapping[str, JsonObject] = field(default_factory=dict)
+    """The person's answers to this operation's last `Question`, by key: `action` and `content`."""
+    state: str | None = None
+    """That question's `state`."""
+
+
+@dataclass(slots=True)
+class Result:
+    content: list[JsonObject | Blob]
+    """MCP content blocks, of any size: the door bounds them."""
+    is_error: bool = False
+    structured: Any = None
+    note: JsonObject = field(default_factory=dict)
+    """What goes in the closing `{"gateway":…}` block, such as `status` and `headers`."""
+
+    @classmethod
+    def of_text(cls, text: str) -> "Result":
+        return cls([text_block(text)])
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Asks the person. The call is then made again, with `answers` and this `state`."""
+
+    asks: Mapping[str, JsonObject]
+    """By key, the parameters of an elicitation: `message` and `requestedSchema`."""
+    state: str | None = None
+
+
+Handler = Callable[[Call], Awaitable[Result | Question]]
+
+
+def text_block(text: str) -> JsonObject:
+    return {"type": "text", "text": text}

@@ -1,0 +1,1 @@
+"""`rushlight.toml`: its tables, and reading it."""

@@ -1,0 +1,31 @@
+"""The `[limits]` table."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from rushlight.gateway.config.table import Table
+
+MB = 1_000_000
+
+
+class Limits(Table):
+    default_hits: PositiveInt = 5
+    max_hits: PositiveInt = 20
+    chain_hits: PositiveInt = 100
+    query_bytes: PositiveInt = 256
+    page_bytes: int = Field(2_000, ge=1_000)
+    details_bytes: int = Field(8_000, ge=1_000)
+    reply_bytes: int = Field(20_000, ge=2_000)
+    instructions_bytes: int = Field(512, ge=300)
+    direct_page_size: PositiveInt | None = None
+    timeout_seconds: PositiveFloat = 60
+    argument_depth: PositiveInt = 64
+
+    result_bytes: PositiveInt = 64 * MB
+    image_bytes: int = Field(200_000, ge=0)
+    upload_bytes: PositiveInt = 64 * MB
+    kept_seconds: PositiveFloat = 600
+    kept_bytes_per_caller: PositiveInt = 128 * MB
+    kept_bytes: PositiveInt = 512 * MB
+
+    document_bytes: PositiveInt = 100 * MB
+    document_depth: PositiveInt = 200

@@ -1,0 +1,45 @@
+"""What every table of the configuration shares."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+from rushlight.catalogue.selector import Selector
+
+
+class ConfigError(Exception):
+    """The configuration is wrong. The message names the key and the cause, and holds no secret."""
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+def folder_of(info: ValidationInfo) -> Path:
+    """The folder of the file being read, or the working folder for settings given in code."""
+    folder: Path = (info.context or {}).get("folder") or Path.cwd()
+    return folder
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / path.expanduser())]
+"""Relative to the file that names it."""
+
+Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+"""A list of strings, or just one."""
+
+
+class SelectorTable(Table):
+    operations: Strings | None = None
+    sources: Strings | None = None
+    tags: Strings | None = None
+    methods: Strings | None = None
+    paths: Strings | None = None
+    read_only: bool | None = None
+
+    def selector(self) -> Selector:
+        return Selector(self.operations, self.sources, self.tags, self.methods, self.paths, self.read_only)

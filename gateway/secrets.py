@@ -1,0 +1,119 @@
+"""Values that must reach no reply or log, and the `${…}` references that bring them in."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import core_schema
+
+MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
+MASK = "[secret]"
+
+_REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
+_known: dict[str, None] = {}
+_MAX_KNOWN = 4096  # Short-lived tokens keep arriving; the oldest have expired by then.
+
+
+class Interpolated(str):
+    """Configuration text with `${VARIABLE}` and `${file:PATH}` filled in. `$${` is a literal `${`."""
+
+    template: str
+    folder: Path
+    inserted: tuple[str, ...]
+    stamps: dict[Path, tuple[int, int, int]]
+
+    def __new__(cls, template: str, folder: Path) -> "Interpolated":
+        """Raises `ValueError`, naming the variable or file that is missing."""
+        inserted: list[str] = []
+        stamps: dict[Path, tuple[int, int, int]] = {}
+
+        def fill(match: re.Match[str]) -> str:
+            escape, file, variable = match.groups()
+            if escape:
+                return "${"
+            if variable:
+                if variable not in os.environ:
+                    raise ValueError(f"the variable {variable} is not set")
+                inserted.append(os.environ[variable])
+            else:
+                path = folder / Path(file).expanduser()
+                try:
+                    stamps[path] = _stamp(path)
+                    inserted.append(path.read_text("utf-8-sig").strip())
+                except (OSError, UnicodeError) as error:
+                    reason = getattr(error, "strerror", "it is not UTF-8 text")
+                    raise ValueError(f"cannot read {path}: {reason}") from None
+            return inserted[-1]
+
+        self = super().__new__(cls, _REFERENCE.sub(fill, template))
+        self.template, self.folder, self.inserted, self.stamps = template, folder, tuple(inserted), stamps
+        return self
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class Secret:
+    """A setting that never prints, and that follows its files when they rotate."""
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+        remember(*self.inserted)
+
+    @property
+    def inserted(self) -> tuple[str, ...]:
+        """The parts that came from variables and files: `t` of `Bearer ${TOKEN}`."""
+        return self._value.inserted if isinstance(self._value, Interpolated) else ()
+
+    def reveal(self) -> str:
+        value = self._value
+        if isinstance(value, Interpolated) and value.stamps:
+            try:
+                if any(_stamp(path) != stamp for path, stamp in value.stamps.items()):
+                    fresh = Interpolated(value.template, value.folder)
+                    if all(fresh.inserted):
+                        self._value = fresh
+                        remember(*fresh.inserted)
+            except (OSError, ValueError):
+                pass  # Mid-rotation a file is missing or empty for a moment; the last value serves.
+        return str(self._value)
+
+    def __repr__(self) -> str:
+        return MASK
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self.reveal() == other.reveal()
+
+    def __hash__(self) -> int:
+        return 0
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(cls._validate)
+
+    @classmethod
+    def _validate(cls, value: object) -> "Secret":
+        if isinstance(value, Secret):
+            return value
+        if not isinstance(value, str):
+            raise ValueError("should be a string")
+        return cls(value)
+
+
+def remember(*values: str) -> None:
+    """Keep `values` out of this process's logs from now on."""
+    _known.update((value, None) for value in values if len(value) >= MIN_SECRET)
+    while len(_known) > _MAX_KNOWN:
+        del _known[next(iter(_known))]
+
+
+def mask(text: str, values: Iterable[str] | None = None) -> str:
+    """`text` without `values`, or by default without any remembered secret."""
+    for value in sorted(_known if values is None else values, key=len, reverse=True):
+        if len(value) >= MIN_SECRET:
+            text = text.replace(value, MASK)
+    return text

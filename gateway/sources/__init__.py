@@ -1,0 +1,1 @@
+"""Where operations come from. Sources know neither each other nor the server."""

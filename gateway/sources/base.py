@@ -1,0 +1,75 @@
+"""The one interface that every kind of source implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.section import Section
+from rushlight.gateway.calls import Handler
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.sources.settings import SourceSettings
+
+
+class SourceError(Exception):
+    """A source cannot be loaded. The message is for the operator: it names the cause and no secret."""
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """The heavy half of an operation, built on first use."""
+
+    description: str
+    """As the source has it, markup included."""
+    input_schema: JsonObject
+    """JSON Schema with an object at its root, 2020-12 unless `$schema` says otherwise. It stands
+    alone: every `$ref` is a pointer into it, usually into `$defs`."""
+    handler: Handler
+    returns: Callable[[], JsonObject | None] | None = None
+    """The schema of a result, in the same form. Only its top levels are ever read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    origin: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One version of a source's operations. It keeps working after a newer one is loaded."""
+
+    section: Section
+    define: Callable[[Operation], Definition]
+    skipped: Sequence[Skipped] = ()
+    warning: str | None = None
+    """Why this is less than it should be, such as a last good copy. `check --strict` fails on it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """What the gateway lends its sources."""
+
+    limits: Limits
+    cache_folder: Path
+    changed: Callable[["Source"], None]
+    """A source calls this when it learns that `load` would now give something else."""
+
+
+class Source(ABC):
+    def __init__(self, name: str, settings: SourceSettings, environment: Environment) -> None:
+        self.name = name
+        self.settings = settings
+        self.environment = environment
+
+    @abstractmethod
+    async def load(self) -> Listing:
+        """The operations as they are now: asked at start-up and on each reload. Raises `SourceError`."""
+
+    def files(self) -> Collection[Path]:
+        """The files that the last `load` read or tried to read. A change to one calls for another."""
+        return ()
+
+    async def close(self) -> None:  # noqa: B027 - most sources hold nothing
+        """Release connections and processes."""

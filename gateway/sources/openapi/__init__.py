@@ -1,0 +1,1 @@
+"""HTTP APIs, from their OpenAPI or Swagger documents."""

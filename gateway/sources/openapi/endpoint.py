@@ -1,0 +1,68 @@
+"""The one internal form of an HTTP operation. Every version of document is read into it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Location = Literal["path", "query", "header", "cookie", "querystring"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    """As it goes on the wire."""
+    argument: str
+    """Its key among a call's arguments."""
+    location: Location
+    style: str
+    """An OpenAPI 3 style, defaults filled in; Swagger's `tsv` is `tabDelimited`."""
+    explode: bool
+    allow_reserved: bool = False
+    media_type: str | None = None
+    """Set where the document describes it by `content` rather than by style."""
+
+
+@dataclass(frozen=True, slots=True)
+class FieldEncoding:
+    """What the document says about one field of a form or multipart body."""
+
+    style: str | None = None
+    explode: bool | None = None
+    content_type: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """How the argument `body` is sent."""
+
+    kind: Literal["json", "form", "multipart", "text", "file"]
+    """`text` (XML too) takes a string and sends it as it is; `file` takes a file argument."""
+    media_type: str
+    encodings: Mapping[str, FieldEncoding] = field(default_factory=dict)
+    file_fields: frozenset[str] = frozenset()
+    """The multipart fields that take a file argument, or a list of them."""
+
+
+@dataclass(frozen=True, slots=True)
+class SecurityScheme:
+    name: str
+    kind: Literal["bearer", "basic", "api_key", "oauth"]
+    location: Location = "header"
+    parameter: str = "Authorization"
+    token_url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    method: str
+    path: str
+    """The path key as the document spells it, with any `?query` or `#fragment`."""
+    server: str | None
+    """The document's absolute server URL for it, variables filled in. `base_url` replaces it."""
+    read_only: bool
+    parameters: tuple[Parameter, ...] = ()
+    body: Body | None = None
+    accept: tuple[str, ...] = ()
+    """The media types of its successful responses."""
+    security: tuple[tuple[SecurityScheme, ...], ...] = ()
+    """Alternatives; the schemes within one are all needed."""

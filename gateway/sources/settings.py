@@ -1,0 +1,58 @@
+"""The keys that every `[sources.NAME]` table takes."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PositiveFloat
+
+from rushlight.catalogue.curation import Curation, Override
+from rushlight.catalogue.selector import Selector
+from rushlight.gateway.config.table import SelectorTable, Strings, Table
+
+
+def _as_selectors(value: Any) -> Any:
+    """A bare string is a name pattern, and one table stands for a list of one."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [{"operations": item} if isinstance(item, str) else item for item in items]
+
+
+Selectors = Annotated[tuple[SelectorTable, ...], BeforeValidator(_as_selectors)]
+
+
+class OverrideTable(Table):
+    description: str | None = None
+    aliases: Strings = ()
+    title: str | None = None
+    read_only: bool | None = None
+    destructive: bool | None = None
+    idempotent: bool | None = None
+    open_world: bool | None = None
+
+    def override(self) -> Override:
+        annotations = self.model_dump(exclude={"description", "aliases"}, exclude_none=True)
+        return Override(self.description, self.aliases, annotations)
+
+
+class SourceSettings(Table):
+    description: str = ""
+    owner: str = ""
+    timeout_seconds: PositiveFloat | None = None
+    include: Selectors | None = None
+    exclude: Selectors = ()
+    overrides: dict[str, OverrideTable] = {}
+
+    def curation(self, source: str) -> Curation:
+        """Operations may be named with or without the source's prefix."""
+
+        def spellings(name: str) -> tuple[str, str]:
+            return name, f"{source}_{name}"
+
+        def selector(table: SelectorTable) -> Selector:
+            names = table.operations and tuple(s for name in table.operations for s in spellings(name))
+            return table.model_copy(update={"operations": names}).selector()
+
+        return Curation(
+            include=None if self.include is None else tuple(map(selector, self.include)),
+            exclude=tuple(map(selector, self.exclude)),
+            overrides={s: table.override() for name, table in self.overrides.items() for s in spellings(name)},
+            about=self.description,
+        )
