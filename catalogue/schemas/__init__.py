@@ -1,0 +1,1 @@
+"""JSON Schemas: checking arguments against them, and showing them in few bytes."""
