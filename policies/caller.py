@@ -1,6 +1,7 @@
 """Who is asking."""
 
-from collections.abc import Mapping
+import getpass
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,3 +18,12 @@ class Caller:
     def identity(self) -> str:
         """What cursors, kept results and approvals are bound to. No two callers share one."""
         return f"{len(self.issuer)}:{self.issuer}:{self.subject}"
+
+
+def local_user(roles: Iterable[str] = ()) -> Caller:
+    """Whoever runs this process: the caller over stdio and in a terminal."""
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        name = "user"
+    return Caller("local", name, frozenset(roles))

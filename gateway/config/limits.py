@@ -18,6 +18,8 @@ class Limits(Table):
     instructions_bytes: int = Field(512, ge=300)
     direct_page_size: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 60
+    startup_seconds: PositiveFloat = 5
+    message_bytes: PositiveInt = 16 * MB
     argument_depth: PositiveInt = 64
 
     result_bytes: PositiveInt = 64 * MB

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
@@ -25,6 +26,15 @@ def folder_of(info: ValidationInfo) -> Path:
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
+
+def _web_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be an http:// or https:// URL")
+    return url
+
+
+WebUrl = Annotated[str, AfterValidator(_web_url)]
 
 LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / path.expanduser())]
 """Relative to the file that names it."""

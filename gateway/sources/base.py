@@ -63,6 +63,11 @@ class Source(ABC):
         self.settings = settings
         self.environment = environment
 
+    @property
+    def remote(self) -> bool:
+        """Whether loading depends on another program. Start-up waits only briefly for such a source."""
+        return False
+
     @abstractmethod
     async def load(self) -> Listing:
         """The operations as they are now: asked at start-up and on each reload. Raises `SourceError`."""

@@ -1,0 +1,75 @@
+"""The catalogue: every source's section as one unchanging whole. To change it, swap in another."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rushlight.catalogue.keywords import KeywordIndex
+from rushlight.catalogue.operation import Operation
+from rushlight.catalogue.query import Query, filter_key
+from rushlight.catalogue.section import Section
+from rushlight.catalogue.selector import Selector, matches_any
+
+Mask = NDArray[np.bool_]
+"""One flag for each operation, in catalogue order."""
+
+
+class Catalogue:
+    def __init__(self, sections: Iterable[Section] = ()) -> None:
+        # Sorted, so that replicas agree whichever source happened to load first.
+        self.sections = {section.source: section for section in sorted(sections, key=lambda s: s.source)}
+        self.operations = list(chain.from_iterable(s.operations for s in self.sections.values()))
+        self.places = {operation.name: place for place, operation in enumerate(self.operations)}
+        self.spans: dict[str, slice] = {}
+        start = 0
+        for source, section in self.sections.items():
+            self.spans[source] = slice(start, start := start + len(section.operations))
+        self._selected: dict[Selector, Mask] = {}
+
+    def __len__(self) -> int:
+        return len(self.operations)
+
+    def find(self, name: str) -> Operation | None:
+        place = self.places.get(name)
+        return None if place is None else self.operations[place]
+
+    @cached_property
+    def keywords(self) -> KeywordIndex:
+        return KeywordIndex([section.postings for section in self.sections.values()])
+
+    def select(self, selector: Selector) -> Mask:
+        """Worked out once for each selector."""
+        if (mask := self._selected.get(selector)) is None:
+            mask = np.zeros(len(self), np.bool_)
+            for source, span in self.spans.items():
+                if selector.sources is None or matches_any(selector.sources, source):
+                    mask[span] = list(map(selector.matches, self.operations[span]))
+            mask.flags.writeable = False
+            self._selected[selector] = mask
+        return mask
+
+    def narrow(self, query: Query, mask: Mask | None) -> Mask | None:
+        """`mask`, less what the query's filters leave out. Filters of one kind are alternatives."""
+        for keys, groups in ((query.sources, "_sourced"), (query.tags, "_tagged")):
+            if keys:
+                chosen = np.zeros(len(self), np.bool_)
+                for key in keys:
+                    chosen[getattr(self, groups).get(key, slice(0))] = True
+                mask = chosen if mask is None else chosen & mask
+        return mask
+
+    @cached_property
+    def _sourced(self) -> dict[str, slice]:
+        return {filter_key(source): span for source, span in self.spans.items()}
+
+    @cached_property
+    def _tagged(self) -> dict[str, list[int]]:
+        tagged = defaultdict(list)
+        for place, operation in enumerate(self.operations):
+            for tag in operation.tags:
+                tagged[filter_key(tag)].append(place)
+        return tagged

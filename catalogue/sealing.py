@@ -1,0 +1,67 @@
+"""Tokens that only the gateway can read or make: bound to a caller and a purpose, and expiring."""
+
+import base64
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from rushlight.catalogue.errors import ToolError
+
+_NONCE_BYTES = 12
+_MAX_TOKEN = 1 << 20
+
+
+def invalid_cursor() -> ToolError:
+    """One answer for every cause: telling them apart would help only a forger."""
+    return ToolError("invalid_cursor", "This cursor is not valid, or has expired. Start again without it.")
+
+
+class Sealer:
+    """AES-256-GCM. The first key seals and all keys open, so that keys can be rotated."""
+
+    def __init__(self, keys: Sequence[bytes], clock: Callable[[], float] = time.time) -> None:
+        self._ciphers = [AESGCM(HKDF(SHA256(), 32, None, b"rushlight seal 1").derive(key)) for key in keys]
+        self._clock = clock
+
+    def seal(self, value: Any, purpose: str, owner: str, ttl_seconds: float) -> str:
+        expiry = int((self._clock() + ttl_seconds) * 10)  # Tenths of a second: every byte is context.
+        return _encode(self.encrypt(msgspec.msgpack.encode((expiry, value)), f"{purpose}:{owner}"))
+
+    def open(self, token: str, purpose: str, owner: str) -> Any:
+        """The sealed value. Raises `invalid_cursor`."""
+        try:
+            sealed = base64.urlsafe_b64decode(token[:_MAX_TOKEN] + "==")
+        except ValueError:
+            raise invalid_cursor() from None
+        # The decoder forgives stray characters and spare bits; only one spelling is ours.
+        content = self.decrypt(sealed, f"{purpose}:{owner}") if _encode(sealed) == token else None
+        if content is None:
+            raise invalid_cursor()
+        expiry, value = msgspec.msgpack.decode(content)
+        if self._clock() * 10 > expiry:
+            raise invalid_cursor()
+        return value
+
+    def encrypt(self, content: bytes, context: str) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._ciphers[0].encrypt(nonce, content, context.encode(errors="surrogatepass"))
+
+    def decrypt(self, sealed: bytes, context: str) -> bytes | None:
+        nonce, content = sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:]
+        for cipher in self._ciphers if content else ():
+            try:
+                return cipher.decrypt(nonce, content, context.encode(errors="surrogatepass"))
+            except InvalidTag:
+                continue
+        return None
+
+
+def _encode(sealed: bytes) -> str:
+    return base64.urlsafe_b64encode(sealed).rstrip(b"=").decode()

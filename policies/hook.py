@@ -1,0 +1,36 @@
+"""The policy hook: what it is asked, and what it may answer."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from rushlight.catalogue.operation import Operation
+from rushlight.catalogue.registry import Catalogue, Mask
+from rushlight.policies.caller import Caller
+
+Arguments = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    allowed: bool
+    message: str | None = None
+    """For the caller, when a call is refused for its arguments; for the person, when asked to confirm."""
+    confirm: bool = False
+    """A person must approve the call first."""
+    reason: str | None = None
+    """For the operator: what decided. The caller never sees it."""
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+
+Hook = Callable[[Caller, Operation, Arguments | None], bool | Decision | Awaitable[bool | Decision]]
+"""Without arguments: may the caller see the operation? With them: may the caller make this call?"""
+
+
+@runtime_checkable
+class BulkHook(Protocol):
+    """A hook that can also say at once all that a caller may see."""
+
+    def visible(self, caller: Caller, catalogue: Catalogue) -> Mask: ...
