@@ -1,0 +1,1 @@
+"""Calling an HTTP API: arguments become a request, and its response becomes a result."""

@@ -1,0 +1,196 @@
+"""The keys of a `[sources.NAME]` table that names an OpenAPI document or an ASGI app."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PlainValidator,
+    PositiveFloat,
+    ValidationInfo,
+    model_validator,
+)
+
+from rushlight.gateway.config.table import Strings, Table, folder_of
+from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.importing import Importable
+from rushlight.gateway.sources.openapi.endpoint import Location
+from rushlight.gateway.sources.openapi.http.outbound import TlsTable
+from rushlight.gateway.sources.settings import SourceSettings
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
+_RESERVED_HEADER = re.compile(
+    r"accept|accept-encoding|content-(type|length|encoding)|authorization|cookie|proxy-.*"
+    r"|host|connection|keep-alive|transfer-encoding|te|trailer|upgrade|expect|via|traceparent|tracestate"
+    r"|forwarded|x-forwarded-.*|x-real-ip|x-(original|rewrite)-ur[il]|x-http-method|x-(http-)?method-override"
+)
+
+
+def is_reserved_header(name: str) -> bool:
+    """Whether no argument may set it: it frames, routes or authenticates a request, or is no header."""
+    # Servers in the CGI tradition read `_` as `-`.
+    return not _HEADER_NAME.fullmatch(name) or bool(
+        _RESERVED_HEADER.fullmatch(name.lower().replace("_", "-"))
+    )
+
+
+def _url(value: str) -> str:
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"[\x00-\x1f]", value):
+        raise ValueError("should be an http:// or https:// URL")
+    return value
+
+
+def _base_url(value: str) -> str:
+    parts = urlsplit(_url(value))
+    if "@" in parts.netloc:
+        raise ValueError("should hold no user name or password: put them in auth.basic")
+    if parts.query or parts.fragment:
+        raise ValueError("should hold no query or fragment: put fixed parameters in query")
+    if unknown := re.search(r"\{(?!source\})[^{}]*\}", value):
+        raise ValueError(f"has {unknown[0]}, but only {{source}} is filled in")
+    return value
+
+
+def _place(value: object, info: ValidationInfo) -> Path | str:
+    if isinstance(value, str) and "://" in value:
+        return _url(str(value))
+    if not isinstance(value, str | Path):
+        raise ValueError("should be a path or a URL")
+    return folder_of(info) / Path(value).expanduser()
+
+
+def _places(values: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    return tuple(str(_place(value, info)) for value in values)
+
+
+def _written_out(value: Any) -> Any:
+    """TOML's numbers and booleans, as they go on the wire."""
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+def _header_name(name: str) -> str:
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("is not a header name")
+    if name.lower() in _FRAMING_HEADERS:
+        raise ValueError("is worked out for each request, and cannot be set")
+    return name
+
+
+def _one_line(value: Secret) -> Secret:
+    if CONTROL_CHARACTER.search(value.reveal().strip()):
+        raise ValueError("should be one line of text")
+    return value
+
+
+def _not_empty(value: Secret) -> Secret:
+    if not value.reveal().strip():
+        raise ValueError("is empty")
+    return value
+
+
+Value = Annotated[Secret, BeforeValidator(_written_out)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+HeaderValue = Annotated[Value, AfterValidator(_one_line)]
+Token = Annotated[HeaderValue, AfterValidator(_not_empty)]
+
+
+class BasicTable(Table):
+    username: Secret
+    password: Secret = Secret("")
+
+
+class OAuthTable(Table):
+    """The client credentials grant."""
+
+    client_id: Value
+    client_secret: Token
+    token_url: Annotated[str, AfterValidator(_url)] | None = None
+    """By default, the one in the document's security scheme."""
+    scopes: Strings = ()
+    parameters: dict[str, str] = {}
+    """Further fields of the token request, such as `audience` or `resource`."""
+    client_auth: Literal["basic", "body"] = "basic"
+
+
+class AuthTable(Table):
+    bearer: Token | None = None
+    basic: BasicTable | None = None
+    oauth: OAuthTable | None = None
+    api_key: Token | None = None
+    api_key_header: HeaderName | None = None
+    api_key_query: str | None = None
+    """These two place `api_key` on every request, whatever the document says."""
+    api_keys: dict[str, Token] = {}
+    """By the name of the document's security scheme."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(way is not None for way in (self.bearer, self.basic, self.oauth)) > 1:
+            raise ValueError("bearer, basic and oauth each fill the Authorization header: keep one")
+        if (self.api_key_header or self.api_key_query) and not self.api_key:
+            raise ValueError("api_key_header and api_key_query need an api_key")
+        return self
+
+
+class OpenApiSettings(SourceSettings):
+    openapi: Annotated[Path | str, PlainValidator(_place)] | None = None
+    """A `Path` is a file or folder, and a `str` is a URL."""
+    asgi: Importable | None = None
+    base_url: Annotated[str, AfterValidator(_base_url)] | None = None
+    headers: dict[HeaderName, HeaderValue] = {}
+    query: dict[str, Value] = {}
+    path_values: dict[str, Value] = {}
+    document_headers: dict[HeaderName, HeaderValue] = {}
+    auth: AuthTable | None = None
+    tls: TlsTable | None = None
+    allow_references: Annotated[Strings, AfterValidator(_places)] = ()
+    """Absolute folders, and URLs that stand for their origins."""
+    refresh_seconds: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.openapi is None and self.asgi is None:
+            raise ValueError("needs openapi or asgi")
+        if isinstance(self.openapi, str):
+            why = "or whoever can change the fetched document could send the credentials elsewhere"
+            if self.has_credentials and not (self.base_url or self.asgi):
+                raise ValueError(f"needs base_url, {why}")
+            if self.auth and self.auth.oauth and not self.auth.oauth.token_url:
+                raise ValueError(f"needs auth.oauth.token_url, {why}")
+        return self
+
+    @property
+    def has_credentials(self) -> bool:
+        """Any fixed value counts, since any of them may be a key."""
+        certificate = self.tls and self.tls.certificate
+        return bool(self.headers or self.query or self.path_values or self.auth or certificate)
+
+    @property
+    def filled(self) -> frozenset[tuple[Location, str]]:
+        """The parameters that these settings fill, header names in lower case."""
+        filled: set[tuple[Location, str]] = {("header", name.lower()) for name in self.headers}
+        filled.update(("query", name) for name in self.query)
+        filled.update(("path", name) for name in self.path_values)
+        for name, value in self.headers.items():
+            if name.lower() == "cookie":
+                filled.update(
+                    ("cookie", pair.partition("=")[0].strip()) for pair in value.reveal().split(";")
+                )
+        if self.auth and self.auth.api_key_header:
+            filled.add(("header", self.auth.api_key_header.lower()))
+        if self.auth and self.auth.api_key_query:
+            filled.add(("query", self.auth.api_key_query))
+        return frozenset(filled)
+
+    def base_url_of(self, source: str) -> str | None:
+        return self.base_url and self.base_url.replace("{source}", source)
