@@ -1,0 +1,190 @@
+"""Requests to an ASGI app in this process."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.importing import Importable
+from rushlight.gateway.sources.openapi.http.messages import (
+    CutOff,
+    Misconfigured,
+    NotSent,
+    Request,
+    Response,
+    body_limit,
+)
+
+Message = dict[str, Any]
+
+SHUTDOWN_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+class InProcess:
+    def __init__(self, app: Importable) -> None:
+        self._importable = app
+        self._app: Any = None
+        self._lifespan: _Lifespan | None = None
+        self._running: set[asyncio.Task[None]] = set()
+
+    async def app(self) -> Any:
+        """Raises `SourceError`."""
+        if self._app is None:
+            app = await asyncio.to_thread(self._importable.resolve)
+            if not callable(app):
+                raise SourceError(f"asgi names a {type(app).__name__}, which is not an ASGI app")
+            self._app = app
+        return self._app
+
+    async def send(self, request: Request, max_bytes: int) -> Response:
+        try:
+            app = await self.app()
+        except SourceError as error:
+            raise Misconfigured(str(error)) from None
+        if self._lifespan is None or self._lifespan.failed:
+            self._lifespan = _Lifespan(app)
+        lifespan = self._lifespan
+        await lifespan.started.wait()
+        if lifespan.failed:
+            raise NotSent("its app failed to start; the gateway's log says why")
+        exchange = _Exchange(request, max_bytes)
+        # A task of its own, because an app's background work goes on after its response.
+        task = self._spawn(exchange.run(app, lifespan.state))
+        try:
+            await exchange.over.wait()
+        finally:
+            if not exchange.finished:
+                task.cancel()
+        return exchange.response()
+
+    async def close(self) -> None:
+        await _wind_up(self._running)
+        if self._lifespan:
+            await self._lifespan.stop()
+            self._lifespan = None
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+
+class _Lifespan:
+    def __init__(self, app: Any) -> None:
+        self.state: dict[str, Any] = {}
+        self.started = asyncio.Event()
+        self.failed = False
+        self._events: asyncio.Queue[Message] = asyncio.Queue()
+        self._events.put_nowait({"type": "lifespan.startup"})
+        self._task = asyncio.create_task(self._run(app))
+
+    async def stop(self) -> None:
+        self._events.put_nowait({"type": "lifespan.shutdown"})
+        await _wind_up({self._task})
+
+    async def _run(self, app: Any) -> None:
+        scope = {"type": "lifespan", "asgi": {"version": "3.0", "spec_version": "2.0"}, "state": self.state}
+        try:
+            await app(scope, self._events.get, self._send)
+        except (Exception, SystemExit):
+            # Raising is how an app says that it has no lifespan. A real failure is sent as a message.
+            logger.debug("An ASGI app left its lifespan", exc_info=True)
+        finally:
+            self.started.set()
+
+    async def _send(self, message: Message) -> None:
+        if message["type"].endswith(".failed"):
+            logger.error("An ASGI app reported %s: %s", message["type"], message.get("message", ""))
+            self.failed = not self.started.is_set()
+        self.started.set()
+
+
+class _Exchange:
+    """One request and its response, as the messages that an app reads and writes."""
+
+    def __init__(self, request: Request, max_bytes: int) -> None:
+        self.over = asyncio.Event()
+        self.finished = False
+        self._request = request
+        self._limit = max_bytes
+        self._delivered = False
+        self._status = 0
+        self._headers: dict[str, str] = {}
+        self._body = bytearray()
+
+    async def run(self, app: Any, state: dict[str, Any]) -> None:
+        try:
+            await app(_scope(self._request, state), self._receive, self._send)
+        except (Exception, SystemExit):
+            logger.exception("An ASGI app failed on a %s request", self._request.method)
+        finally:
+            self.over.set()
+
+    def response(self) -> Response:
+        complete = len(self._body) <= self._limit
+        if not self._status:
+            return Response(500, {}, b"")
+        if complete and not self.finished:
+            raise CutOff("its app stopped in the middle of its answer")
+        return Response(self._status, self._headers, bytes(self._body), complete)
+
+    async def _receive(self) -> Message:
+        if self._delivered:
+            await self.over.wait()
+            return {"type": "http.disconnect"}
+        self._delivered = True
+        return {"type": "http.request", "body": self._request.body or b"", "more_body": False}
+
+    async def _send(self, message: Message) -> None:
+        if self.over.is_set():
+            await asyncio.sleep(0)  # Lets an app that streams without end be cancelled.
+        elif message["type"] == "http.response.start":
+            self._status = int(message["status"])
+            self._limit = body_limit(self._status, self._limit)
+            for raw_name, raw_value in message.get("headers", ()):
+                name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
+                self._headers[name] = f"{self._headers[name]}, {value}" if name in self._headers else value
+        elif message["type"] == "http.response.body":
+            if self._request.method != "HEAD":
+                self._body += message.get("body", b"")
+            self.finished = not message.get("more_body", False)
+            if self.finished or len(self._body) > self._limit:
+                self.over.set()
+            else:
+                await asyncio.sleep(0)
+
+
+def _scope(request: Request, state: dict[str, Any]) -> Message:
+    origin = urlsplit(request.origin)
+    path, _, query = request.target.partition("?")
+    headers = {"host": origin.netloc, "user-agent": "rushlight"}
+    headers.update((name.lower(), value) for name, value in request.headers.items())
+    if request.body is not None:
+        headers["content-length"] = str(len(request.body))
+    return {
+        "type": "http",
+        "asgi": {"version": "3.0", "spec_version": "2.3"},
+        "http_version": "1.1",
+        "method": request.method,
+        "scheme": origin.scheme,
+        "path": unquote(path),
+        "raw_path": path.encode(),
+        "root_path": "",
+        "query_string": query.encode(),
+        "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
+        "client": ("127.0.0.1", 0),
+        "server": (origin.hostname, origin.port or (443 if origin.scheme == "https" else 80)),
+        "state": state.copy(),
+    }
+
+
+async def _wind_up(tasks: set[asyncio.Task[None]]) -> None:
+    if tasks:
+        _, late = await asyncio.wait(tasks, timeout=SHUTDOWN_SECONDS)
+        for task in late:
+            task.cancel()

@@ -1,0 +1,117 @@
+"""The argument `body` as bytes, with their content type."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.text import to_json
+from rushlight.gateway.calls import Blob
+from rushlight.gateway.sources.openapi.endpoint import Body, FieldEncoding
+from rushlight.gateway.sources.openapi.http import styles
+from rushlight.gateway.sources.openapi.http.media import OCTETS, media_type
+
+ReadFile = Callable[[str], Awaitable[Blob]]
+
+_NO_ENCODING = FieldEncoding()
+_IN_QUOTES = str.maketrans({'"': "%22", "\\": "%5C", "\r": "%0D", "\n": "%0A", "\0": "%00"})
+
+
+async def encode_body(body: Body, value: Any, read_file: ReadFile) -> tuple[bytes, str]:
+    declared = None if "*" in body.media_type else body.media_type
+    match body.kind:
+        case "json":
+            return msgspec.json.encode(value), declared or "application/json"
+        case "form":
+            return encode_form(_fields(value), body.encodings).encode(), body.media_type
+        case "multipart":
+            boundary = secrets.token_hex(16)
+            content = await _multipart(body, _fields(value), boundary, read_file)
+            name = media_type(declared or "multipart/form-data").name
+            return content, f"{name}; boundary={boundary}"
+        case "text":
+            return _text(styles.scalar(value), declared or "text/plain")
+        case "file":
+            file = await _file("body", value, read_file)
+            return file.data, declared or media_type(file.media_type).name
+
+
+def encode_form(fields: Mapping[str, Any], encodings: Mapping[str, FieldEncoding]) -> str:
+    found = (
+        _field(name, value, encodings.get(name, _NO_ENCODING), styles.escape)
+        for name, value in fields.items()
+    )
+    return styles.query_string([(key, text) for pairs in found for key, text, _ in pairs])
+
+
+def _fields(value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, dict):
+        raise ToolError(
+            "invalid_arguments", "body: expected an object, with a key for each field of the form."
+        )
+    return value
+
+
+def _field(
+    name: str, value: Any, encoding: FieldEncoding, encode: styles.Escape
+) -> Iterator[tuple[str, str, str | None]]:
+    """Its keys and encoded values, each with the media type that it would have as a part."""
+    if encoding.style or encoding.explode is not None:
+        style = encoding.style or "form"
+        explode = style == "form" if encoding.explode is None else encoding.explode
+        yield from ((key, text, None) for key, text in styles.pairs(name, value, style, explode, encode))
+        return
+    declared = _one_type(encoding)
+    if isinstance(value, list) and declared and media_type(declared).is_json:
+        yield name, encode(to_json(value)), declared
+        return
+    for item in value if isinstance(value, list) else [value]:
+        if item is not None:
+            implied = "application/json" if isinstance(item, list | dict) else None
+            yield name, encode(styles.scalar(item)), declared or implied
+
+
+def _one_type(encoding: FieldEncoding) -> str | None:
+    """A field's content type, unless the document offers a choice."""
+    declared = encoding.content_type
+    return media_type(declared).name if declared and "*" not in declared and "," not in declared else None
+
+
+async def _multipart(body: Body, fields: Mapping[str, Any], boundary: str, read_file: ReadFile) -> bytes:
+    chunks: list[bytes] = []
+
+    def add(name: str, content: bytes, content_type: str | None, filename: str | None = None) -> None:
+        head = f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_IN_QUOTES)}"'
+        if filename:
+            head += f'; filename="{filename.translate(_IN_QUOTES)}"'
+        if content_type:
+            head += f"\r\nContent-Type: {content_type}"
+        chunks.extend((f"{head}\r\n\r\n".encode(), content, b"\r\n"))
+
+    # Files go last: streaming servers, S3 among them, read no field that follows one.
+    for name, value in sorted(fields.items(), key=lambda field: field[0] in body.file_fields):
+        encoding = body.encodings.get(name, _NO_ENCODING)
+        if name not in body.file_fields:
+            for key, text, content_type in _field(name, value, encoding, str):
+                add(key, text.encode(), content_type)
+        elif value is not None:
+            for item in value if isinstance(value, list) else [value]:
+                file = await _file(f"body.{name}", item, read_file)
+                declared = _one_type(encoding) or OCTETS
+                content_type = media_type(file.media_type).name if declared == OCTETS else declared
+                add(name, file.data, content_type, file.name or name)
+    return b"".join([*chunks, f"--{boundary}--\r\n".encode()])
+
+
+async def _file(argument: str, value: Any, read_file: ReadFile) -> Blob:
+    if not isinstance(value, str):
+        raise ToolError("invalid_arguments", f"{argument}: expected a string that stands for a file.")
+    return await read_file(value)
+
+
+def _text(text: str, content_type: str) -> tuple[bytes, str]:
+    if not text.isascii() and "charset" not in content_type.lower():
+        content_type += "; charset=utf-8"
+    return text.encode(media_type(content_type).charset or "utf-8"), content_type

@@ -1,0 +1,187 @@
+"""One source's way to its API."""
+
+import asyncio
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.calls import Call, Result
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.openapi.endpoint import Endpoint
+from rushlight.gateway.sources.openapi.http.asgi import InProcess
+from rushlight.gateway.sources.openapi.http.credentials import Credentials
+from rushlight.gateway.sources.openapi.http.messages import (
+    CutOff,
+    Misconfigured,
+    NotSent,
+    Request,
+    Response,
+    Transport,
+    set_header,
+    split_url,
+)
+from rushlight.gateway.sources.openapi.http.oauth import Tokens
+from rushlight.gateway.sources.openapi.http.redirects import MAX_REDIRECTS, REDIRECTS, follow
+from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, status_and_message
+from rushlight.gateway.sources.openapi.http.requests import Base, Fixed, build_request
+from rushlight.gateway.sources.openapi.settings import OpenApiSettings
+
+FETCH_SECONDS = 30
+ASGI_URL = "http://localhost"
+
+
+class ApiClient:
+    """Holds nothing until it is first used."""
+
+    def __init__(self, name: str, settings: OpenApiSettings, limits: Limits) -> None:
+        self._name = name
+        self._settings = settings
+        self._limits = limits
+        self._credentials = Credentials(settings)
+        self._base_url = settings.base_url_of(name) or (ASGI_URL if settings.asgi else None)
+        self._bases: dict[str | None, Base] = {}
+        self._app = InProcess(settings.asgi) if settings.asgi else None
+        self._network: Transport | None = None
+        oauth = settings.auth and settings.auth.oauth
+        self._tokens = Tokens(oauth, self._credentials, self._send) if oauth else None
+
+    async def call(self, endpoint: Endpoint, call: Call) -> Result:
+        """Raises `ToolError`."""
+        mask = self._credentials.mask
+        try:
+            base = self._base(self._base_url or endpoint.server)
+            fixed = self._credentials.fixed(endpoint)
+            request = await build_request(endpoint, call, base, fixed)
+            if self._tokens and (token_url := self._tokens.url_for(endpoint, base)):
+                response = await self._with_token(self._tokens, token_url, request, fixed)
+            else:
+                response = await self._exchange(request, self._limits.result_bytes, fixed.query)
+        except (NotSent, CutOff) as failure:
+            raise self._unavailable(failure, endpoint.read_only) from None
+        if response.status >= 400:
+            hint = self._credentials.hint(endpoint) if response.status in (401, 403) else ""
+            raise error_of(response, endpoint.read_only, mask, hint)
+        if not response.complete:
+            advice = "Ask for less." if endpoint.read_only else "The call was carried out: do not repeat it."
+            message = f"The reply is over the limit of {self._limits.result_bytes:,} bytes. {advice}"
+            raise ToolError("too_large", message, status=response.status)
+        return result_of(response, endpoint, mask)
+
+    async def fetch(self, url: str | None, max_bytes: int) -> bytes:
+        """A document, or with no URL the ASGI app's own. Raises `SourceError`."""
+        seconds = self._settings.timeout_seconds or FETCH_SECONDS
+        place = _without_secrets(url) if url else "the app's document"
+        try:
+            async with asyncio.timeout(seconds):
+                response = await (self._download(url, max_bytes) if url else self._own_document(max_bytes))
+        except TimeoutError:
+            problem = f"no whole answer within {seconds:g} s"
+        except (NotSent, CutOff, ValueError) as failure:
+            problem = str(failure)
+        else:
+            if response.status in REDIRECTS:
+                location = _without_secrets(response.headers.get("location", ""))
+                problem = f"it redirects in a circle or to another origin ({location}); name the final URL"
+            elif response.status >= 300:
+                problem = status_and_message(response, self._credentials.mask)[:300]
+            elif not response.complete:
+                problem = f"it is over limits.document_bytes ({max_bytes:,} bytes)"
+            else:
+                return response.body
+        raise SourceError(self._credentials.mask.text(f"cannot fetch {place}: {problem}"))
+
+    async def close(self) -> None:
+        network, self._network = self._network, None
+        for transport in (self._app, network):
+            if transport:
+                await transport.close()
+
+    def _base(self, url: str | None) -> Base:
+        if url not in self._bases:
+            try:
+                origin, path, _ = split_url(url or "")
+            except ValueError:
+                raise Misconfigured("its document names no usable server, so it needs a base_url") from None
+            # ASGI routes on the decoded path.
+            self._bases[url] = Base(origin, path.rstrip("/"), slashes=self._app is None)
+        return self._bases[url]
+
+    async def _with_token(self, tokens: Tokens, url: str, request: Request, fixed: Fixed) -> Response:
+        async def attempt(token: str) -> Response:
+            set_header(request.headers, "Authorization", f"Bearer {token}")
+            return await self._exchange(request, self._limits.result_bytes, fixed.query)
+
+        if kept := tokens.kept(url):
+            response = await attempt(kept)
+            if response.status != 401:
+                return response
+        # A 401 says that nothing was done, so even a write can be sent again.
+        return await attempt(await tokens.renew(url, refused=kept))
+
+    async def _exchange(self, request: Request, max_bytes: int, fixed_query: dict[str, str]) -> Response:
+        response = await self._send(request, max_bytes)
+        hops = 0
+        while response.status in REDIRECTS and hops < MAX_REDIRECTS:
+            if (onward := follow(request, response, fixed_query)) is None:
+                break
+            request, hops = onward, hops + 1
+            response = await self._send(request, max_bytes)
+        return response
+
+    async def _send(self, request: Request, max_bytes: int) -> Response:
+        if self._app and request.origin == self._base(self._base_url).origin:
+            return await self._app.send(request, max_bytes)
+        if self._network is None:
+            from rushlight.gateway.sources.openapi.http.network import Network
+
+            self._network = Network(self._settings.tls)
+        return await self._network.send(request, max_bytes)
+
+    async def _download(self, url: str, max_bytes: int) -> Response:
+        request = Request.to(url, {"Accept": "application/json, application/yaml, */*"})
+        home = self._settings.openapi if isinstance(self._settings.openapi, str) else None
+        home = home or (self._base_url if self._app else None)
+        if home and request.origin == split_url(home)[0]:
+            if (login := urlsplit(home)).username:
+                basic = self._credentials.basic(unquote(login.username or ""), unquote(login.password or ""))
+                request.headers["Authorization"] = basic
+            for name, value in self._credentials.document_headers().items():
+                set_header(request.headers, name, value)
+        return await self._exchange(request, max_bytes, {})
+
+    async def _own_document(self, max_bytes: int) -> Response:
+        assert self._app, "only an app has a document of its own"
+        describe = getattr(await self._app.app(), "openapi", None)
+        if not callable(describe):
+            base = self._base(self._base_url)
+            return await self._download(f"{base.origin}{base.path}/openapi.json", max_bytes)
+        try:
+            # FastAPI's way works with its document's route turned off, and without starting the app.
+            document = msgspec.json.encode(await asyncio.to_thread(describe))
+        except Exception as error:
+            raise Misconfigured(f"its openapi() raised {type(error).__name__}: {error}") from error
+        return Response(200, {}, document, len(document) <= max_bytes)
+
+    def _unavailable(self, failure: NotSent | CutOff, read_only: bool) -> ToolError:
+        if isinstance(failure, Misconfigured):
+            retryable, advice = False, "Nothing was sent. The gateway's operator has to fix this."
+        elif isinstance(failure, NotSent):
+            retryable, advice = True, "Nothing was sent. Try again shortly."
+        elif read_only:
+            retryable, advice = True, "Try again."
+        else:
+            retryable, advice = (
+                False,
+                "The outcome is unknown: check whether it took effect before repeating it.",
+            )
+        message = self._credentials.mask.text(f"{self._name} is unavailable: {failure}. {advice}")
+        return ToolError("unavailable", message, retryable=retryable)
+
+
+def _without_secrets(url: str) -> str:
+    """Without its user name, password and query."""
+    scheme, slashes, rest = url.partition("?")[0].partition("//")
+    host, slash, path = rest.partition("/")
+    return scheme + slashes + host.rpartition("@")[2] + slash + path

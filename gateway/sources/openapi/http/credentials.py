@@ -1,0 +1,147 @@
+"""A source's credentials and other fixed values, placed where its API wants them."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import lru_cache
+
+from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.openapi.endpoint import Endpoint, SecurityScheme
+from rushlight.gateway.sources.openapi.http.masking import Mask
+from rushlight.gateway.sources.openapi.http.messages import set_header
+from rushlight.gateway.sources.openapi.http.requests import Fixed
+from rushlight.gateway.sources.openapi.http.styles import escape
+from rushlight.gateway.sources.openapi.settings import AuthTable, OpenApiSettings
+
+_SECRET_NAME = re.compile(r"auth|key|token|secret|pass|cookie|session|sig|credential|jwt", re.IGNORECASE)
+
+Placed = list[tuple[SecurityScheme, Secret]]
+
+
+class Credentials:
+    def __init__(self, settings: OpenApiSettings) -> None:
+        self._settings = settings
+        self.mask = Mask()
+
+    def fixed(self, endpoint: Endpoint) -> Fixed:
+        """Read afresh for each request, since files rotate."""
+        settings = self._settings
+        fixed = Fixed()
+        for name, secret in settings.headers.items():
+            value = self._reveal_fixed(name, secret)
+            if name.lower() == "cookie":
+                fixed.cookies.update(_cookies(value))
+            else:
+                fixed.headers[name] = value
+        for name, secret in settings.query.items():
+            fixed.query[name] = escape(self._reveal_fixed(name, secret))
+        for name, secret in settings.path_values.items():
+            # Most are names, such as an owner, that every reply repeats.
+            value = self.reveal(secret) if _sounds_secret(name) else secret.reveal()
+            fixed.path[name] = escape(value).replace("%3A", ":")
+        if settings.auth:
+            self._authorize(fixed, settings.auth, endpoint)
+        return fixed
+
+    def document_headers(self) -> dict[str, str]:
+        return {
+            name: self._reveal_fixed(name, value) for name, value in self._settings.document_headers.items()
+        }
+
+    def reveal(self, secret: Secret) -> str:
+        """The value, which is masked in replies from now on."""
+        value = secret.reveal().strip()
+        self.mask.add(value)
+        for part in secret.inserted:
+            self.mask.add(part.strip())
+        return value
+
+    def basic(self, username: str, password: str) -> str:
+        encoded = b64encode(f"{username}:{password}".encode()).decode()
+        self.mask.add(encoded)
+        self.mask.add(password or username)  # With no password, the name is the key.
+        return f"Basic {encoded}"
+
+    def hint(self, endpoint: Endpoint) -> str:
+        """Why a refused request went without the configured key, if it did."""
+        auth = self._settings.auth
+        if not auth or not (auth.api_key or auth.api_keys) or self._keys(auth, endpoint):
+            return ""
+        names = ", ".join(sorted({scheme.name for schemes in endpoint.security for scheme in schemes}))
+        return (
+            f" No API key was sent: none fits this operation's security schemes ({names or 'it has none'})."
+            " The operator can set auth.api_keys, auth.api_key_header or auth.api_key_query."
+        )
+
+    def _reveal_fixed(self, name: str, secret: Secret) -> str:
+        """A version or a media type that is written out in the configuration is no secret."""
+        value = secret.reveal().strip()
+        for part in secret.inserted:
+            self.mask.add(part.strip())
+        if _sounds_secret(name):
+            for part in _cookies(value).values() if name.lower() == "cookie" else value.split()[-1:]:
+                self.mask.add(part)
+        return value
+
+    def _authorize(self, fixed: Fixed, auth: AuthTable, endpoint: Endpoint) -> None:
+        for scheme, secret in self._keys(auth, endpoint):
+            key = self.reveal(secret)
+            if scheme.kind == "basic":
+                username, _, password = key.partition(":")
+                set_header(fixed.headers, "Authorization", self.basic(username, password))
+            elif scheme.kind != "api_key":
+                set_header(fixed.headers, "Authorization", f"Bearer {key}")
+            elif scheme.location == "query":
+                fixed.query[scheme.parameter] = escape(key)
+            elif scheme.location == "cookie":
+                fixed.cookies[scheme.parameter] = key
+            else:
+                set_header(fixed.headers, scheme.parameter, key)
+        # These are sent whatever the document says: many declare no scheme at all.
+        if auth.bearer:
+            set_header(fixed.headers, "Authorization", f"Bearer {self.reveal(auth.bearer)}")
+        elif auth.basic:
+            basic = self.basic(auth.basic.username.reveal(), auth.basic.password.reveal())
+            set_header(fixed.headers, "Authorization", basic)
+
+    def _keys(self, auth: AuthTable, endpoint: Endpoint) -> Placed:
+        """The API keys to send: the explicitly placed one, and those of the best alternative."""
+        placed: Placed = []
+        if auth.api_key and auth.api_key_header:
+            placed.append((SecurityScheme("", "api_key", "header", auth.api_key_header), auth.api_key))
+        if auth.api_key and auth.api_key_query:
+            placed.append((SecurityScheme("", "api_key", "query", auth.api_key_query), auth.api_key))
+        spare = None if placed else auth.api_key
+        if not (spare or auth.api_keys):
+            return placed
+        choices = (self._alternative(auth, schemes, spare) for schemes in endpoint.security)
+        return placed + max(choices, key=lambda choice: choice[0], default=((), []))[1]
+
+    def _alternative(
+        self, auth: AuthTable, schemes: tuple[SecurityScheme, ...], spare: Secret | None
+    ) -> tuple[tuple[bool, ...], Placed]:
+        """The keys for these schemes, after how well they fit."""
+        named = [(scheme, auth.api_keys[scheme.name]) for scheme in schemes if scheme.name in auth.api_keys]
+        unmet = [s for s in schemes if s.name not in auth.api_keys and not self._is_filled(auth, s)]
+        takers = [s for s in unmet if s.kind == "api_key"] or [s for s in unmet if s.kind == "bearer"]
+        guessed = [(takers[0], spare)] if spare and len(takers) == 1 else []
+        keys = named + guessed
+        meant = bool(named) or any(scheme.kind == "api_key" for scheme, _ in guessed)
+        return (bool(keys), len(unmet) == len(guessed), meant), keys
+
+    def _is_filled(self, auth: AuthTable, scheme: SecurityScheme) -> bool:
+        name = scheme.parameter.lower() if scheme.location == "header" else scheme.parameter
+        if name == "authorization" and (auth.bearer or auth.basic or auth.oauth):
+            return True
+        return (scheme.location, name) in self._settings.filled
+
+
+@lru_cache(maxsize=1024)
+def _sounds_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def _cookies(header: str) -> Mapping[str, str]:
+    return {
+        name.strip(): value for name, _, value in (pair.partition("=") for pair in header.split(";")) if name
+    }

@@ -1,0 +1,96 @@
+"""Access tokens from the client credentials grant, each kept until it is about to expire."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from urllib.parse import quote_plus, urlencode, urljoin
+
+import msgspec
+
+from rushlight.gateway.sources.openapi.endpoint import Endpoint
+from rushlight.gateway.sources.openapi.http.credentials import Credentials
+from rushlight.gateway.sources.openapi.http.messages import CutOff, Misconfigured, NotSent, Request, Response
+from rushlight.gateway.sources.openapi.http.replies import status_and_message
+from rushlight.gateway.sources.openapi.http.requests import Base
+from rushlight.gateway.sources.openapi.settings import OAuthTable
+
+Send = Callable[[Request, int], Awaitable[Response]]
+
+_MAX_GRANT_BYTES = 1_000_000
+_MARGIN_SECONDS = 60
+
+
+class _Grant(msgspec.Struct):
+    access_token: str
+    expires_in: float | None = None
+
+
+class Tokens:
+    def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._send = send
+        self._kept: dict[str, tuple[str, float]] = {}
+        self._fetching = asyncio.Lock()
+
+    def url_for(self, endpoint: Endpoint, base: Base) -> str | None:
+        if self._settings.token_url:
+            return self._settings.token_url
+        for schemes in endpoint.security:
+            for scheme in schemes:
+                if scheme.token_url:
+                    return urljoin(f"{base.origin}{base.path}/", scheme.token_url)
+        return None
+
+    def kept(self, url: str) -> str | None:
+        token, expiry = self._kept.get(url, (None, 0.0))
+        # The wall clock, because the monotonic one stops while a laptop sleeps.
+        return token if time.time() < expiry else None
+
+    async def renew(self, url: str, refused: str | None = None) -> str:
+        """Calls that need a new token at the same moment share one. Raises `NotSent`."""
+        async with self._fetching:
+            token = self.kept(url)
+            if token is None or token == refused:
+                self._kept.pop(url, None)
+                asked = time.time()
+                grant = await self._fetch(url)
+                token, life = grant.access_token, grant.expires_in
+                self._credentials.mask.add(token)
+                self._kept[url] = (
+                    token,
+                    math.inf if life is None else asked + life - min(_MARGIN_SECONDS, life / 2),
+                )
+            return token
+
+    async def _fetch(self, url: str) -> _Grant:
+        try:
+            response = await self._send(self._request(url), _MAX_GRANT_BYTES)
+        except (NotSent, CutOff, ValueError) as error:
+            failure = Misconfigured if isinstance(error, Misconfigured | ValueError) else NotSent
+            raise failure(f"its token endpoint failed: {error}") from None
+        if response.status >= 300:
+            failure = NotSent if response.status == 429 or response.status >= 500 else Misconfigured
+            raise failure(
+                f"its token endpoint answered {status_and_message(response, self._credentials.mask)}"
+            )
+        try:
+            # Not strict: some servers send `expires_in` as a string.
+            grant = msgspec.json.decode(response.body, type=_Grant, strict=False)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise Misconfigured("its token endpoint's answer is not JSON with an access_token") from None
+        return grant
+
+    def _request(self, url: str) -> Request:
+        settings = self._settings
+        client, secret = settings.client_id.reveal(), self._credentials.reveal(settings.client_secret)
+        headers = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"}
+        form = {"grant_type": "client_credentials", **settings.parameters}
+        if settings.scopes:
+            form["scope"] = " ".join(settings.scopes)
+        if settings.client_auth == "body":
+            form |= {"client_id": client, "client_secret": secret}
+        else:
+            headers["Authorization"] = self._credentials.basic(quote_plus(client), quote_plus(secret))
+        return Request.to(url, headers, "POST", urlencode(form).encode())

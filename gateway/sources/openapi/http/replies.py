@@ -1,0 +1,140 @@
+"""A response becomes a result, or the error that it stands for."""
+
+import html
+import math
+import re
+import time
+from email.message import Message
+from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.text import clip
+from rushlight.gateway.calls import Blob, Result, text_block
+from rushlight.gateway.sources.openapi.endpoint import Endpoint
+from rushlight.gateway.sources.openapi.http.masking import Mask
+from rushlight.gateway.sources.openapi.http.media import OCTETS, MediaType, decode, media_type
+from rushlight.gateway.sources.openapi.http.messages import Response
+
+MESSAGE_BYTES = 3_000
+HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_USEFUL_HEADERS = (
+    *(
+        "location",
+        "link",
+        "etag",
+        "retry-after",
+        "content-range",
+        "operation-location",
+        "azure-asyncoperation",
+    ),
+    *("x-total-count", "x-total", "x-total-pages", "x-next-page", "x-next-cursor", "x-ms-continuation"),
+    *("x-pagination", "x-wp-total", "x-wp-totalpages", "total-count"),
+)
+_ANY_USEFUL = frozenset(_USEFUL_HEADERS)
+_USEFUL_FOR_HEAD = (*_USEFUL_HEADERS, "content-type", "content-length", "last-modified")
+_USEFUL_FOR_ERRORS = ("location", "allow", "www-authenticate", "x-request-id", "x-ratelimit-reset")
+# Each branch that starts also ends, at the end of the text if need be, so the cost stays linear.
+_MARKUP = re.compile(
+    r"<(script|style|svg)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[a-z/!?][^>]*>?", re.I | re.S
+)
+
+
+def result_of(response: Response, endpoint: Endpoint, mask: Mask) -> Result:
+    note: dict[str, Any] = {} if response.status == 200 else {"status": response.status}
+    is_head = endpoint.method.upper() == "HEAD"
+    if is_head or not _ANY_USEFUL.isdisjoint(response.headers):
+        note["headers"] = _headers(response, _USEFUL_FOR_HEAD if is_head else _USEFUL_HEADERS, mask)
+    if 300 <= response.status < 400 and "location" in response.headers:
+        text = f"{_status(response)}. The redirect was not followed; the location header says where it leads."
+        return Result([text_block(text)], note=note)
+    if not response.body:
+        return Result([text_block(f"{_status(response)}, with no body.")], note=note)
+    media = media_type(response.headers.get("content-type") or next(iter(endpoint.accept), OCTETS))
+    if media.is_text and media.charset:
+        return Result([text_block(mask.text(_text(response.body, media)))], note=note)
+    return Result([Blob(mask.data(response.body), media.name, _filename(response, mask))], note=note)
+
+
+def error_of(response: Response, read_only: bool, mask: Mask, hint: str = "") -> ToolError:
+    status = response.status
+    extra: dict[str, Any] = {"status": status}
+    if (seconds := _retry_after(response.headers.get("retry-after", ""))) is not None:
+        extra["retry_after"] = seconds
+    if headers := _headers(response, _USEFUL_FOR_ERRORS, mask):
+        extra["headers"] = headers
+    # Only these two statuses say that a write was not carried out.
+    retryable = status in (408, 429) or (
+        read_only and (status in (500, 502, 503, 504) or seconds is not None)
+    )
+    if status >= 500 and not read_only:
+        hint += " The change may still have been made: check before repeating it."
+    message = status_and_message(response, mask) + (hint and f"\n{hint.strip()}")
+    return ToolError("upstream_error", message, retryable=retryable, **extra)
+
+
+def status_and_message(response: Response, mask: Mask) -> str:
+    media = media_type(response.headers.get("content-type") or "text/plain")
+    if not (media.is_text or media.name == OCTETS):
+        return _status(response)
+    text = mask.text(_text(response.body, media))
+    if "html" in media.name:
+        text = mask.text(" ".join(html.unescape(_MARKUP.sub(" ", text)).split()))
+    text = clip(text.strip(), MESSAGE_BYTES)
+    return f"{_status(response)}: {text}" if text else _status(response)
+
+
+def _status(response: Response) -> str:
+    return f"HTTP {response.status} {_PHRASES.get(response.status, '')}".rstrip()
+
+
+def _text(body: bytes, media: MediaType) -> str:
+    text = decode(body, media.charset or "utf-8")
+    if not media.is_json:
+        return text
+    try:
+        # This drops the space between tokens and copies the tokens, so no digit or escape changes.
+        return msgspec.json.format(text, indent=-1)
+    except (msgspec.DecodeError, RecursionError):
+        return text
+
+
+def _headers(response: Response, names: tuple[str, ...], mask: Mask) -> dict[str, str]:
+    """Each is whole or absent, since part of a link is no use."""
+    found = {}
+    room = HEADERS_BYTES
+    for name in names:
+        if name in response.headers:
+            value = mask.text(response.headers[name]).encode(errors="replace")
+            fits = len(value) <= room
+            found[name] = value.decode() if fits else f"({len(value):,} bytes: too long to show)"
+            room -= len(value) if fits else 0
+    return found
+
+
+def _filename(response: Response, mask: Mask) -> str | None:
+    message = Message()
+    disposition = mask.text(response.headers.get("content-disposition", ""))
+    message["content-disposition"] = disposition.encode(errors="replace").decode()
+    if "filename*" in disposition:  # Servers give a plain name first, for clients that can't read this one.
+        message.replace_header(
+            "content-disposition", "attachment; " + disposition[disposition.index("filename*") :]
+        )
+    name = re.split(r"[/\\]", message.get_filename(""))[-1]
+    return clip("".join(filter(str.isprintable, name)).strip(". "), 200) or None
+
+
+def _retry_after(header: str) -> int | None:
+    """Seconds from now."""
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", header):
+        return math.ceil(float(header))
+    try:
+        date = parsedate_tz(header)
+        return None if date is None else max(0, math.ceil(mktime_tz(date) - time.time()))
+    except (ValueError, OverflowError):
+        return None
