@@ -1,1 +1,36 @@
-"""The gateway."""
+"""Rushlight's public API. Names load on first use, so that importing this costs a command nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rushlight.catalogue.errors import ToolError as ToolError
+    from rushlight.gateway.calls import Blob as Blob
+    from rushlight.gateway.calls import Question as Question
+    from rushlight.gateway.calls import Result as Result
+    from rushlight.gateway.config.table import ConfigError as ConfigError
+    from rushlight.gateway.gateway import Gateway as Gateway
+    from rushlight.gateway.server.running import serve as serve
+    from rushlight.gateway.server.running import stream as stream
+    from rushlight.gateway.sources.python.context import Context as Context
+    from rushlight.gateway.sources.python.registry import Registry as Registry
+
+_HOMES = {
+    "Blob": "gateway.calls",
+    "ConfigError": "gateway.config.table",
+    "Context": "gateway.sources.python.context",
+    "Gateway": "gateway.gateway",
+    "Question": "gateway.calls",
+    "Registry": "gateway.sources.python.registry",
+    "Result": "gateway.calls",
+    "ToolError": "catalogue.errors",
+    "serve": "gateway.server.running",
+    "stream": "gateway.server.running",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"rushlight.{_HOMES[name]}"), name)

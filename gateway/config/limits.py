@@ -21,6 +21,8 @@ class Limits(Table):
     startup_seconds: PositiveFloat = 5
     message_bytes: PositiveInt = 16 * MB
     argument_depth: PositiveInt = 64
+    approval_seconds: PositiveFloat = 600
+    approval_characters: PositiveInt = 20_000
 
     result_bytes: PositiveInt = 64 * MB
     image_bytes: int = Field(200_000, ge=0)

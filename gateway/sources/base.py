@@ -45,6 +45,8 @@ class Listing:
     skipped: Sequence[Skipped] = ()
     warning: str | None = None
     """Why this is less than it should be, such as a last good copy. `check --strict` fails on it."""
+    stale: bool = False
+    """This is a stand-in for what could not be fetched, so loading is tried again soon."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,11 @@ class Source(ABC):
     def remote(self) -> bool:
         """Whether loading depends on another program. Start-up waits only briefly for such a source."""
         return False
+
+    @property
+    def refresh_seconds(self) -> float | None:
+        """How often to load again unprompted."""
+        return None
 
     @abstractmethod
     async def load(self) -> Listing:

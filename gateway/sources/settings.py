@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, PositiveFloat
 
 from rushlight.catalogue.curation import Curation, Override
+from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.selector import Selector
 from rushlight.gateway.config.table import SelectorTable, Strings, Table
 
@@ -40,6 +41,10 @@ class SourceSettings(Table):
     exclude: Selectors = ()
     overrides: dict[str, OverrideTable] = {}
 
+    def description_of(self, operation: Operation) -> str | None:
+        override = self.overrides.get(operation.name) or self.overrides.get(operation.name.partition("_")[2])
+        return override.description if override else None
+
     def curation(self, source: str) -> Curation:
         """Operations may be named with or without the source's prefix."""
 
@@ -53,6 +58,8 @@ class SourceSettings(Table):
         return Curation(
             include=None if self.include is None else tuple(map(selector, self.include)),
             exclude=tuple(map(selector, self.exclude)),
-            overrides={s: table.override() for name, table in self.overrides.items() for s in spellings(name)},
+            overrides={
+                s: table.override() for name, table in self.overrides.items() for s in spellings(name)
+            },
             about=self.description,
         )

@@ -1,0 +1,7 @@
+"""The command tree. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+
+def main() -> None:
+    from rushlight.gateway.cli.tree import rushlight
+
+    rushlight(prog_name="rushlight")

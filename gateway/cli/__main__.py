@@ -1,0 +1,3 @@
+from rushlight.gateway.cli import main
+
+main()

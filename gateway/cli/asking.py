@@ -1,0 +1,116 @@
+"""`search`, `details` and `call`: what an assistant would get, from a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rushlight.gateway.cli.options import Choice, catalogue_options, json_option
+from rushlight.gateway.cli.terminal import ask_at_terminal, printable
+
+if TYPE_CHECKING:
+    from rushlight.gateway.client import Reply
+    from rushlight.gateway.gateway import Gateway
+
+_DOCUMENT = re.compile(r"https?://\S+|[^{].*\.(json|ya?ml|gz)", re.IGNORECASE)
+
+
+def _split(choice: Choice) -> tuple[Choice, list[str]]:
+    """Documents and the command's own words share the arguments, in either order."""
+    given = list(choice.documents)
+    documents = [word for word in given if _DOCUMENT.fullmatch(word) and "#/" not in word]
+    if not documents and not choice.config and given and given[0] and Path(given[0]).is_dir():
+        documents = given[:1] if "/" in given[0] or not Path("rushlight.toml").exists() else []
+    return replace(choice, documents=documents), [word for word in given if word not in documents]
+
+
+@click.command(options_metavar="[OPTIONS] [QUERY]...")
+@catalogue_options()
+@click.option("--limit", type=int, help="Hits to show.  [default: 5]")
+@click.option("--cursor", help="Continue a search; needs [cursors] keys.")
+@json_option
+def search(choice: Choice, limit: int | None, cursor: str | None, as_json: bool) -> None:
+    """Find operations. With no query, browse."""
+    choice, words = _split(choice)
+    reply = choice.run(lambda gateway: gateway.client().search(" ".join(words), limit, cursor))
+    if as_json or reply.failed:
+        return _show(reply, as_json)
+    page = reply.json
+    width = max((len(hit["name"]) for hit in page["tools"]), default=0)
+    for hit in page["tools"]:
+        marks = [
+            hit.get("origin"),
+            *(key.replace("_", "-") for key in ("read_only", "deprecated") if key in hit),
+        ]
+        aside = click.style(printable("".join(f"  [{mark}]" for mark in marks if mark)), dim=True)
+        click.echo(f"{click.style(hit['name'].ljust(width), bold=True)}  {printable(hit['summary'])}{aside}")
+    for key in ("sources", "tags"):
+        if key in page:
+            click.echo(printable(f"\n{key.title()}: {', '.join(f'{k} ({n})' for k, n in page[key].items())}"))
+    if "hint" in page:
+        click.echo(page["hint"], err=True)
+    return None
+
+
+@click.command(options_metavar="[OPTIONS] NAME")
+@catalogue_options()
+@json_option
+def details(choice: Choice, as_json: bool) -> None:
+    """Show an operation's description and schema."""
+    choice, words = _split(choice)
+    _expect(words, 1, "the operation's NAME")
+    _show(choice.run(lambda gateway: gateway.client().details(words[0])), as_json)
+
+
+@click.command(options_metavar="[OPTIONS] NAME [ARGUMENTS]")
+@catalogue_options()
+@click.option("--all", "whole", is_flag=True, help="Print every page of a long result.")
+@json_option
+def call(choice: Choice, whole: bool, as_json: bool) -> None:
+    """Run an operation. ARGUMENTS is a JSON object, or - to read one from standard input."""
+    choice, words = _split(choice)
+    _expect(words, 2, "the operation's NAME, then its arguments as one JSON object")
+    name, arguments = [*words, ""][:2]
+    if arguments == "-":
+        arguments = click.get_text_stream("stdin", "utf-8-sig", "replace").read()
+
+    async def work(gateway: "Gateway") -> "Reply":
+        client = gateway.client()
+        reply = await client.call(name, arguments, ask=ask_at_terminal if sys.stdin.isatty() else None)
+        gateway.files.abandon()
+        return await client.whole(reply) if whole else reply
+
+    _show(choice.run(work), as_json)
+
+
+def _expect(words: Sequence[str], most: int, wanted: str) -> None:
+    if not 1 <= len(words) <= most:
+        raise click.UsageError(f"Give {wanted}.")
+
+
+def _show(reply: "Reply", as_json: bool) -> None:
+    """With `--json`, the very text that an assistant gets: one block on each line."""
+    for block in reply.result["content"]:
+        if as_json:
+            click.echo(block["text"] if block["type"] == "text" else json.dumps(block))
+        else:
+            aside = reply.code is not None or (bool(reply.note) and block is reply.result["content"][-1])
+            click.echo(printable(_readable(block)), err=aside)
+    if reply.failed:
+        raise click.exceptions.Exit(1)
+
+
+def _readable(block: dict[str, Any]) -> str:
+    import msgspec
+
+    if block["type"] != "text":
+        return str(block.get("uri") or f"[{block['type']} {block.get('mimeType', '')}: use --json to get it]")
+    try:
+        return msgspec.json.format(str(block["text"]), indent=2)
+    except (msgspec.DecodeError, RecursionError):
+        return str(block["text"])

@@ -1,0 +1,107 @@
+"""How every command is told which catalogue to use."""
+
+import functools
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from rushlight.gateway.gateway import Gateway
+
+T = TypeVar("T")
+Command = Callable[..., None]
+
+DEFAULT_CONFIG = Path("rushlight.toml")
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The catalogue that the command line chose."""
+
+    documents: Sequence[str]
+    config: Path | None
+    base_url: str | None
+    mode: str | None
+    read_only: bool
+    log_level: str
+
+    def gateway(self) -> "Gateway":
+        from rushlight.gateway.gateway import Gateway
+        from rushlight.gateway.logs import ensure_logging
+
+        ensure_logging(self.log_level)
+        config = self.config or (None if self.documents else DEFAULT_CONFIG)
+        if config is DEFAULT_CONFIG and not config.exists():
+            raise click.UsageError(
+                "Name an OpenAPI document, or pass --config: there is no ./rushlight.toml."
+            )
+        flags: dict[str, Any] = {"mode": self.mode, "read_only": self.read_only}
+        settings = {key: value for key, value in flags.items() if value}
+        return Gateway(document_tables(self.documents), config=config, base_url=self.base_url, **settings)
+
+    def run(self, work: Callable[["Gateway"], Awaitable[T]]) -> T:
+        """Do one job on a started gateway. What sources print meanwhile goes to stderr."""
+        import gc
+        import sys
+        from contextlib import redirect_stdout
+
+        gc.disable()  # The process is short-lived, and loading makes many objects but little garbage.
+        from rushlight.gateway.server.starting import run
+
+        async def main() -> T:
+            gateway = self.gateway()
+            try:
+                await gateway.start(patient=True)
+                gc.freeze()
+                gc.enable()
+                return await work(gateway)
+            finally:
+                await gateway.close()
+
+        with redirect_stdout(sys.stderr):
+            return run(main())
+
+
+def document_tables(documents: Sequence[str]) -> dict[str, dict[str, str]]:
+    from rushlight.gateway.sources.openapi.locations import document_name
+
+    tables: dict[str, dict[str, str]] = {}
+    for document in documents:
+        if "://" not in document and not Path(document).exists():
+            raise click.UsageError(f"There is no document {document}. (Quote a query of several words.)")
+        if document.endswith(".toml"):
+            raise click.UsageError(f"Pass a configuration as --config {document}.")
+        if (name := document_name(document)) in tables:
+            raise click.UsageError(
+                f"Two documents would both be the source {name}; name them in rushlight.toml."
+            )
+        tables[name] = {"openapi": document}
+    return tables
+
+
+def catalogue_options(log_level: str = "warn") -> Callable[[Command], Command]:
+    """Gives the command a first parameter, `choice`."""
+
+    def decorate(command: Command) -> Command:
+        @click.argument("documents", nargs=-1)
+        @click.option("-c", "--config", type=FILE, help="The configuration.  [default: ./rushlight.toml]")
+        @click.option("--base-url", metavar="URL", help="Send requests here, not to the documents' servers.")
+        @click.option(
+            "--mode", type=click.Choice(["compact", "direct"]), help="Three tools, or one for each."
+        )
+        @click.option("--read-only", is_flag=True, help="Offer only operations that are known to be reads.")
+        @click.option("--log-level", default=log_level, metavar="LEVEL", help="debug, info, warn or error.")
+        @functools.wraps(command)
+        def with_choice(**values: Any) -> None:
+            command(Choice(**{name: values.pop(name) for name in Choice.__slots__}), **values)
+
+        return with_choice
+
+    return decorate
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for a program to read.")

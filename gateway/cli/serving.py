@@ -1,0 +1,39 @@
+"""`start` and `stream`."""
+
+import gc
+from pathlib import Path
+
+import click
+
+from rushlight.gateway.cli.options import FILE, Choice, catalogue_options
+
+_wire_log = click.option("--wire-log", type=FILE, help="Record the JSON-RPC traffic in this file.")
+
+
+@click.command()
+@catalogue_options("info")
+@_wire_log
+def start(choice: Choice, wire_log: Path | None) -> None:
+    """Serve over stdio.
+
+    DOCUMENTS are OpenAPI files, folders or URLs; each becomes a source named after its file.
+    """
+    gc.disable()  # Until start-up is over.
+    from rushlight.gateway.server.pipes import claim_stdio
+    from rushlight.gateway.server.running import serve
+
+    claim_stdio()
+    serve(choice.gateway(), wire_log=wire_log)
+
+
+@click.command()
+@catalogue_options("info")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs [auth].")
+@click.option("--port", default=8080, show_default=True, type=click.IntRange(0, 65535))
+@_wire_log
+def stream(choice: Choice, host: str, port: int, wire_log: Path | None) -> None:
+    """Serve Streamable HTTP at /mcp."""
+    gc.disable()  # Until start-up is over.
+    from rushlight.gateway.server import running
+
+    running.stream(choice.gateway(), host=host, port=port, wire_log=wire_log)

@@ -1,0 +1,45 @@
+"""Arguments as models really send them, made into one JSON object before anything judges them."""
+
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+
+
+def read_arguments(given: Any, max_depth: int) -> JsonObject:
+    if given is None or given == "":
+        return {}
+    if isinstance(given, str):
+        try:
+            given = msgspec.json.decode(given)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise ToolError(
+                "invalid_arguments", f"arguments is not JSON ({error}). Send an object."
+            ) from None
+    if not isinstance(given, dict):
+        raise ToolError("invalid_arguments", "arguments must be an object of names and values.")
+    _check_depth(given, max_depth)
+    return given
+
+
+def unwrapped(arguments: JsonObject, schema: JsonObject) -> JsonObject:
+    """`{"arguments":{…}}`, one level too deep, where the operation cannot have meant it."""
+    inner = arguments.get("arguments")
+    closed = schema.get("additionalProperties") is False and "arguments" not in schema.get("properties", ())
+    return inner if closed and len(arguments) == 1 and isinstance(inner, dict) else arguments
+
+
+def _check_depth(arguments: JsonObject, max_depth: int) -> None:
+    level: list[Any] = [arguments]
+    for _ in range(max_depth):
+        level = [
+            item
+            for holder in level
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if isinstance(item, dict | list)
+        ]
+        if not level:
+            return
+    raise ToolError("invalid_arguments", f"arguments may nest at most {max_depth} levels deep.")

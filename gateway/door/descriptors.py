@@ -1,0 +1,119 @@
+"""What a client is told before its first call: the list of tools, and the instructions."""
+
+import logging
+
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.schemas.publishing import published
+from rushlight.catalogue.sealing import invalid_cursor
+from rushlight.catalogue.text import clip, plain, to_json
+from rushlight.gateway.calls import FILE_HINT
+from rushlight.gateway.door.builtins import BUILTINS, UPLOAD
+from rushlight.gateway.door.edition import Edition
+from rushlight.gateway.results.kept import READ_RESULT
+from rushlight.policies.caller import Caller
+
+logger = logging.getLogger("rushlight")
+
+SEARCH, DETAILS, CALL = "search_tools", "get_tool_details", "call_tool"
+
+_STRING = {"type": "string"}
+_READS = {"readOnlyHint": True}
+_FILE_HINT_JSON = to_json(FILE_HINT)[1:-1]
+_HOW_TO_SEARCH = (
+    "Search with a verb and a noun in the API's own terms. "
+    "An empty query browses; source:NAME or tag:NAME in a query narrows it."
+)
+
+
+def compact_tools(read_only: bool) -> list[JsonObject]:
+    """At most 691 bytes as compact JSON, so every word here displaces another."""
+    search = {"query": _STRING, "limit": {"type": "integer"}, "cursor": _STRING}
+    # Unless it is declared open, some providers send `arguments` empty.
+    call = {"name": _STRING, "arguments": {"type": "object", "additionalProperties": True}}
+    return [
+        {
+            "name": SEARCH,
+            "description": "1. Find tools by keyword",
+            "inputSchema": {"type": "object", "properties": search},
+            "annotations": _READS,
+        },
+        {
+            "name": DETAILS,
+            "description": "2. Get a tool's schema",
+            "inputSchema": {"type": "object", "properties": {"name": _STRING}, "required": ["name"]},
+            "annotations": _READS,
+        },
+        {
+            "name": CALL,
+            "description": "3. Run that tool",
+            "inputSchema": {"type": "object", "properties": call, "required": ["name"]},
+            "annotations": _READS if read_only else {"destructiveHint": True, "openWorldHint": True},
+        },
+    ]
+
+
+def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]:
+    """One descriptor for each operation. One whose schema cannot be built costs only itself."""
+    tools = []
+    for operation in operations:
+        try:
+            prepared = edition.prepare(operation)
+            schema = published(prepared.definition.input_schema)
+        except Exception:
+            logger.exception("Cannot describe %s, so it is not listed", operation.name)
+            continue
+        description = plain(prepared.description) or operation.summary
+        hints = operation.annotations.hints()
+        tools.append(
+            {"name": operation.name, "description": description, "inputSchema": schema, "annotations": hints}
+        )
+    return tools
+
+
+async def visible_operations(edition: Edition, caller: Caller) -> list[Operation]:
+    view = edition.guard.view(caller, edition.catalogue)
+    return await view.take(view.places(view.mask))
+
+
+async def list_tools(
+    edition: Edition, caller: Caller, direct: bool, cursor: str | None = None
+) -> tuple[list[JsonObject], str | None]:
+    """A page of `tools/list`, and the cursor of the next."""
+    if not direct:
+        if cursor:
+            raise invalid_cursor()
+        return compact_tools(edition.settings.read_only), None
+    operations = await visible_operations(edition, caller)
+    start = 0
+    if cursor:
+        start, last = edition.sealer.open(cursor, "list", caller.identity)
+        if start > len(operations) or operations[start - 1].name != last:
+            raise invalid_cursor()
+    end = start + (edition.limits.direct_page_size or len(operations))
+    tools = own_tools(edition, operations[start:end])
+    if end < len(operations):
+        ttl = edition.settings.cursors.ttl_seconds
+        return tools, edition.sealer.seal((end, operations[end - 1].name), "list", caller.identity, ttl)
+    takes_files = start > 0 or _FILE_HINT_JSON in to_json(tools)
+    return [*tools, BUILTINS[READ_RESULT], *([BUILTINS[UPLOAD]] if takes_files else [])], None
+
+
+def instructions(edition: Edition, caller: Caller, direct: bool) -> str | None:
+    """Names only what `caller` may see: as many of the largest sources as fit, described if there is room."""
+    if direct:
+        return None
+    view = edition.guard.view(caller, edition.catalogue)
+    if not view.sources:
+        return f"A gateway to more tools. {_HOW_TO_SEARCH}"
+    room = edition.limits.instructions_bytes - len(_HOW_TO_SEARCH) - 60
+    about_bytes = room // len(view.sources) - 20
+    named: list[str] = []
+    for source in view.sources:
+        about = edition.served[source].settings.description or edition.catalogue.sections[source].title
+        worthwhile = about_bytes >= 20 and about and about.casefold() != source.casefold()
+        item = f"{source} ({clip(plain(about), about_bytes)})" if worthwhile else source
+        if (room := room - len(item.encode()) - 2) < 0:
+            named.append(f"and {len(view.sources) - len(named)} more")
+            break
+        named.append(item)
+    return f"A gateway to {view.size} tools. Sources: {', '.join(named)}. {_HOW_TO_SEARCH}"

@@ -1,0 +1,138 @@
+"""Search, details and call. A call takes one path:
+
+find → may the caller see it? → validate → may the caller run it? → confirm → run → bound the reply
+"""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.page_text import render_page
+from rushlight.catalogue.schemas.details import describe
+from rushlight.catalogue.text import clip, to_json
+from rushlight.gateway.calls import Call, Question, Result
+from rushlight.gateway.door.arguments import read_arguments, unwrapped
+from rushlight.gateway.door.builtins import BUILTINS, UPLOAD, builtin_validator
+from rushlight.gateway.door.edition import Edition, Prepared
+from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.questions import Dialogue
+from rushlight.gateway.results.kept import Reader
+
+
+class UnknownTool(ToolError):
+    """The name is absent, or hidden from this caller. A distinct refusal would confirm that it exists."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("unknown_tool", f"No tool is named {clip(name, 100)}. Find one with search_tools.")
+
+
+class Door:
+    """One request's way in."""
+
+    __slots__ = ("_edition", "_exchange")
+
+    def __init__(self, edition: Edition, exchange: Exchange) -> None:
+        self._edition, self._exchange = edition, exchange
+
+    async def search(self, query: str = "", limit: int | None = None, cursor: str | None = None) -> str:
+        edition, caller = self._edition, self._exchange.caller
+        view = edition.guard.view(caller, edition.catalogue)
+        page = await edition.pager.page(view, edition.rankers, caller.identity, query, limit, cursor)
+        pages = max(1, len(page.hits) / edition.limits.default_hits)
+        return render_page(page, min(int(edition.limits.page_bytes * pages), edition.limits.reply_bytes))
+
+    async def details(self, name: str) -> str:
+        if name in BUILTINS:
+            return to_json(BUILTINS[name])
+        name, drilled, pointer = name.partition("#")
+        operation = await self._find(name)
+        prepared = self._edition.prepare(operation)
+        definition = prepared.definition
+        return describe(
+            operation,
+            prepared.description,
+            definition.input_schema,
+            definition.returns() if definition.returns else None,
+            pointer if drilled else None,
+            self._edition.limits.details_bytes,
+        )
+
+    async def call(self, name: str, given: Any = None) -> Result | Question:
+        edition, exchange = self._edition, self._exchange
+        if name in BUILTINS:
+            return await self._call_builtin(name, given)
+        operation = await self._find(name)
+        prepared = edition.prepare(operation)
+        arguments = read_arguments(given, edition.limits.argument_depth)
+        arguments = unwrapped(arguments, prepared.definition.input_schema)
+        prepared.validator.check(arguments)
+
+        decision = await edition.guard.decide(exchange.caller, operation, arguments)
+        if not decision.allowed:
+            raise ToolError("denied", decision.message or "Policy does not allow these arguments.")
+        dialogue = Dialogue(edition, exchange, operation, arguments)
+        if decision.confirm and (question := await dialogue.confirm(decision.message)):
+            return question
+
+        call = msgspec.json.encode((name, arguments))  # Now, as the operation may change its arguments.
+        outcome = await self._run(operation, prepared, arguments, dialogue)
+        if isinstance(outcome, Question):
+            return dialogue.relay(outcome)
+        return await edition.bounder.bound(outcome, call, self._reader(), exchange.files)
+
+    async def _find(self, name: str) -> Operation:
+        operation = self._edition.catalogue.find(name)
+        if operation is None or not await self._edition.guard.decide(self._exchange.caller, operation):
+            raise UnknownTool(name)
+        return operation
+
+    async def _run(
+        self, operation: Operation, prepared: Prepared, arguments: JsonObject, dialogue: Dialogue
+    ) -> Result | Question:
+        exchange = self._exchange
+        deadline = asyncio.get_running_loop().time() + prepared.timeout_seconds
+        read_file = partial(exchange.files.read, exchange.caller.identity)
+        answers, state = dialogue.for_operation()
+        call = Call(
+            arguments, exchange.caller, deadline, read_file, exchange.progress, exchange.trace, answers, state
+        )
+        timer = asyncio.timeout_at(deadline)
+        try:
+            async with timer:
+                return await prepared.definition.handler(call)
+        except TimeoutError:
+            if not timer.expired():
+                raise
+        advice = (
+            "Try again, or ask for less."
+            if operation.read_only
+            else "It may have run: check before repeating."
+        )
+        message = f"No answer within {prepared.timeout_seconds:g} s. {advice}"
+        raise ToolError("timeout", message, retryable=operation.read_only)
+
+    async def _call_builtin(self, name: str, given: Any) -> Result:
+        arguments = read_arguments(given, self._edition.limits.argument_depth)
+        builtin_validator(name).check(arguments)
+        reader = self._reader()
+        if name == UPLOAD:
+            files = self._exchange.files
+            how = files.explain_upload(reader.owner, arguments.get("name"), arguments.get("media_type"))
+            return Result.of_text(to_json(how))
+        kept = self._edition.bounder.kept
+        return await kept.read(reader, arguments["cursor"], arguments.get("select"), self._still_allowed)
+
+    async def _still_allowed(self, call: bytes) -> bool:
+        name, arguments = msgspec.json.decode(call)
+        try:
+            operation = await self._find(name)
+        except UnknownTool:
+            return False
+        return (await self._edition.guard.decide(self._exchange.caller, operation, arguments)).allowed
+
+    def _reader(self) -> Reader:
+        return Reader(self._exchange.caller.identity, self._exchange.direct)

@@ -1,0 +1,79 @@
+"""Everything that a reload replaces. A request takes one edition and keeps it to the end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rushlight.catalogue.operation import Operation
+from rushlight.catalogue.paging import Pager
+from rushlight.catalogue.ranking import Ranker
+from rushlight.catalogue.registry import Catalogue
+from rushlight.catalogue.schemas.validation import Validator
+from rushlight.catalogue.sealing import Sealer
+from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.results.bounding import Bounder
+from rushlight.gateway.results.kept import KeptResults
+from rushlight.gateway.sources.base import Definition, Listing
+from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.store.base import Store
+from rushlight.policies.guard import Guard
+
+_MAX_PREPARED = 1_000  # Bounds memory when something walks a huge catalogue.
+
+
+@dataclass(frozen=True, slots=True)
+class Served:
+    """A source's part in an edition."""
+
+    settings: SourceSettings
+    listing: Listing
+
+
+@dataclass
+class Prepared:
+    name: str
+    definition: Definition
+    description: str
+    timeout_seconds: float
+
+    @cached_property
+    def validator(self) -> Validator:
+        return Validator(self.name, self.definition.input_schema)
+
+
+@dataclass
+class Edition:
+    settings: Settings
+    served: Mapping[str, Served]
+    catalogue: Catalogue
+    rankers: Sequence[Ranker]
+    guard: Guard
+    sealer: Sealer
+    store: Store
+    _prepared: dict[str, Prepared] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.limits = limits = self.settings.limits
+        self.pager = Pager(
+            self.sealer,
+            self.settings.cursors.ttl_seconds,
+            limits.default_hits,
+            limits.max_hits,
+            limits.chain_hits,
+            limits.query_bytes,
+        )
+        self.bounder = Bounder(KeptResults(self.store, self.sealer, limits), limits)
+
+    def prepare(self, operation: Operation) -> Prepared:
+        if (prepared := self._prepared.get(operation.name)) is None:
+            if len(self._prepared) >= _MAX_PREPARED:
+                del self._prepared[next(iter(self._prepared))]
+            served = self.served[operation.source]
+            definition = served.listing.define(operation)
+            prepared = self._prepared[operation.name] = Prepared(
+                operation.name,
+                definition,
+                served.settings.description_of(operation) or definition.description,
+                served.settings.timeout_seconds or self.limits.timeout_seconds,
+            )
+        return prepared

@@ -1,0 +1,23 @@
+"""What a transport knows about the request in hand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Progress, ignore_progress
+from rushlight.gateway.results.files import Files
+from rushlight.policies.caller import Caller
+
+
+@dataclass(slots=True)
+class Exchange:
+    caller: Caller
+    files: Files
+    direct: bool = False
+    progress: Progress = ignore_progress
+    trace: Mapping[str, str] = field(default_factory=dict)
+    cannot_ask: str | None = "this client cannot ask the user"
+    """Why a question would not reach a person, or None if it would."""
+    answers: Mapping[str, JsonObject] = field(default_factory=dict)
+    state: str | None = None
+    """Comes from the protocol, beside the answers. Nothing in a tool's arguments reaches either."""

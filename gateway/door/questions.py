@@ -1,0 +1,112 @@
+"""Questions to the person, and the sealed state that ties an answer to one caller and one call."""
+
+import hashlib
+import json
+import secrets
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.gateway.calls import Question
+from rushlight.gateway.door.edition import Edition
+from rushlight.gateway.door.exchange import Exchange
+
+_CONFIRM = "confirm"
+_PURPOSE = "question"
+
+
+class _State(msgspec.Struct, array_like=True):
+    nonce: str
+    confirming: bool
+    """The gateway asked for an approval. Otherwise the operation itself asked."""
+    approved: bool
+    """The call was approved before the operation asked its own question."""
+    inner: str | None
+
+
+class Dialogue:
+    """One call's side of the exchange of questions and answers."""
+
+    def __init__(
+        self, edition: Edition, exchange: Exchange, operation: Operation, arguments: JsonObject
+    ) -> None:
+        self._edition, self._exchange, self._operation = edition, exchange, operation
+        self._arguments = arguments
+        self._state: _State | None = None
+        self._approved = False
+        if exchange.state is not None:
+            try:
+                self._state = _State(*edition.sealer.open(exchange.state, _PURPOSE, self._binding()))
+            except ToolError:
+                raise _stale() from None
+
+    def for_operation(self) -> tuple[JsonObject, str | None]:
+        """The answers to the operation's own question, and that question's state."""
+        if self._state is None or self._state.confirming:
+            return {}, None
+        return dict(self._exchange.answers), self._state.inner
+
+    async def confirm(self, message: str | None) -> Question | None:
+        """The question to ask first, or None once a person has approved. An approval is spent here."""
+        state = self._state
+        answer = self._exchange.answers.get(_CONFIRM) if state and state.confirming else None
+        if state is None or not (answer or state.approved):
+            return self._ask_approval(message)
+        # Spent by a refusal too, so that it cannot be answered again with a yes.
+        ttl = self._edition.limits.approval_seconds + 60  # Replicas' clocks differ.
+        if await self._edition.store.count(f"approval:{state.nonce}", ttl) > 1:
+            raise _stale()
+        if answer and not (
+            answer["action"] == "accept" and (answer.get("content") or {}).get(_CONFIRM) is True
+        ):
+            raise ToolError("declined", "The user did not approve this call. Do not repeat it unless asked.")
+        self._approved = True
+        return None
+
+    def relay(self, question: Question) -> Question:
+        if self._exchange.cannot_ask:
+            raise ToolError(
+                "denied", f"This tool has a question for the user, but {self._exchange.cannot_ask}."
+            )
+        return Question(question.asks, self._sealed(confirming=False, inner=question.state))
+
+    def _ask_approval(self, message: str | None) -> Question:
+        if self._exchange.cannot_ask:
+            raise ToolError("denied", f"A person must approve this call, but {self._exchange.cannot_ask}.")
+        shown = _visible(json.dumps(self._arguments, indent=2, ensure_ascii=False))
+        if len(shown) > self._edition.limits.approval_characters:
+            # Showing only part would let the rest through unseen.
+            raise ToolError(
+                "denied", "A person must approve this call, and its arguments are too long to show."
+            )
+        operation = self._operation
+        text = f"Run {operation.name} ({_visible(operation.origin)}) with these arguments?\n{shown}"
+        field = {"type": "boolean", "title": "Run it"}
+        ask = {
+            "message": f"{message}\n\n{text}" if message else text,
+            "requestedSchema": {"type": "object", "properties": {_CONFIRM: field}, "required": [_CONFIRM]},
+        }
+        return Question({_CONFIRM: ask}, self._sealed(confirming=True, inner=None))
+
+    def _sealed(self, *, confirming: bool, inner: str | None) -> str:
+        state = _State(secrets.token_urlsafe(12), confirming, self._approved, inner)
+        return self._edition.sealer.seal(
+            state, _PURPOSE, self._binding(), self._edition.limits.approval_seconds
+        )
+
+    def _binding(self) -> str:
+        call = (self._operation.name, self._operation.origin, self._arguments)
+        return (
+            hashlib.sha256(msgspec.json.encode(call, order="sorted")).hexdigest()
+            + self._exchange.caller.identity
+        )
+
+
+def _stale() -> ToolError:
+    return ToolError("denied", "That answer has expired, was used, or belongs to another call. Call again.")
+
+
+def _visible(text: str) -> str:
+    """Escapes the characters that would hide or reorder what the person is approving."""
+    return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)

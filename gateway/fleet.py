@@ -1,0 +1,159 @@
+"""Keeps the configured sources loaded. One that is slow or broken costs only itself."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.sources.base import Environment, Listing, Source, SourceError
+from rushlight.gateway.sources.kinds import make_sources
+from rushlight.gateway.sources.settings import SourceSettings
+
+logger = logging.getLogger("rushlight")
+
+_FIRST_RETRY_SECONDS = 1.0
+_LAST_RETRY_SECONDS = 60.0
+
+
+@dataclass(eq=False)
+class Member:
+    """One source's standing."""
+
+    table: str
+    """The `[sources.NAME]` that it comes from; a folder's documents share one."""
+    source: Source
+    serving: tuple[Source, Listing] | None = None
+    """The last good version, which may come from earlier settings."""
+    error: str | None = None
+    loading: asyncio.Task[None] | None = None
+    timer: asyncio.TimerHandle | None = None
+    outdated: bool = False
+    failures: int = 0
+
+
+class Fleet:
+    def __init__(self, cache_folder: Path, changed: Callable[[], None]) -> None:
+        self.members: dict[str, Member] = {}
+        self.broken_tables: dict[str, str] = {}
+        self._cache_folder = cache_folder
+        self._changed = changed
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._retired: set[Source] = set()
+
+    def configure(self, tables: Mapping[str, SourceSettings], limits: Limits) -> None:
+        """Start loading every source of `tables`, and let the others go."""
+        environment = Environment(limits, self._cache_folder, self.refresh)
+        before, self.members, self.broken_tables = self.members, {}, {}
+        for table, settings in tables.items():
+            try:
+                sources = make_sources(table, settings, environment)
+            except SourceError as error:
+                logger.error("Source %s: %s", table, error)
+                self.broken_tables[table] = str(error)
+                self.members |= {n: before.pop(n) for n, m in list(before.items()) if m.table == table}
+                continue
+            for source in sources:
+                if source.name in self.members or (source.name != table and source.name in tables):
+                    self.broken_tables[table] = f"another source is already named {source.name}"
+                    logger.error("Source %s: %s", table, self.broken_tables[table])
+                else:
+                    self._enlist(table, source, before.pop(source.name, None))
+        for member in before.values():
+            self._dismiss(member)
+            if member.serving:
+                self._retire(member.serving[0])
+
+    def _enlist(self, table: str, source: Source, member: Member | None) -> None:
+        if member is None:
+            member = Member(table, source)
+        elif (member.source.settings, member.source.environment) != (source.settings, source.environment):
+            self._dismiss(member)
+            member = Member(table, source, member.serving)
+        self.members[source.name] = member
+        self.refresh(member.source)
+
+    def refresh(self, source: Source) -> None:
+        member = self.members.get(source.name)
+        if member and member.source is source:
+            member.outdated = True
+            if member.loading is None:
+                member.loading = self._spawn(self._keep_loading(member))
+
+    async def settled(self, remote_seconds: float | None) -> None:
+        """Wait for the loads under way: all that are local, and remote ones for `remote_seconds`."""
+        loading = [(m.source.remote, m.loading) for m in self.members.values() if m.loading]
+        if remote := [task for is_remote, task in loading if is_remote]:
+            await asyncio.wait(remote, timeout=remote_seconds)
+        if local := [task for is_remote, task in loading if not is_remote]:
+            await asyncio.wait(local)
+
+    async def _keep_loading(self, member: Member) -> None:
+        while member.outdated:
+            member.outdated = False
+            await self._load(member)
+        member.loading = None
+        if member.timer:
+            member.timer.cancel()
+        delay = member.source.refresh_seconds
+        if member.source.remote and (member.error or (member.serving and member.serving[1].stale)):
+            delay = min(_FIRST_RETRY_SECONDS * 2 ** min(member.failures, 10), _LAST_RETRY_SECONDS)
+            member.failures += 1
+        else:
+            member.failures = 0
+        if delay:
+            member.timer = asyncio.get_running_loop().call_later(delay, self.refresh, member.source)
+
+    async def _load(self, member: Member) -> None:
+        source, previous = member.source, member.serving
+        try:
+            listing = await source.load()
+        except Exception as error:
+            expected = isinstance(error, SourceError)
+            reason = str(error) if expected else f"{type(error).__name__}: {error}"
+            if reason != member.error:
+                kept = " Its last good version stays." if previous else ""
+                logger.error("Source %s: %s.%s", source.name, reason.rstrip("."), kept, exc_info=not expected)
+            member.error = reason
+            return
+        member.error = None
+        if previous and previous[1] is listing:
+            return
+        if listing.warning and not (previous and previous[1].warning == listing.warning):
+            logger.warning("Source %s: %s", source.name, listing.warning)
+        member.serving = source, listing
+        if previous and previous[0] is not source:
+            self._retire(previous[0])
+        self._changed()
+
+    def _dismiss(self, member: Member) -> None:
+        for pending in (member.loading, member.timer):
+            if pending:
+                pending.cancel()
+        if not member.serving or member.serving[0] is not member.source:
+            self._retire(member.source)
+
+    def _retire(self, source: Source) -> None:
+        async def close_once_calls_end() -> None:
+            await asyncio.sleep(source.settings.timeout_seconds or source.environment.limits.timeout_seconds)
+            await source.close()
+            self._retired.discard(source)
+
+        self._retired.add(source)
+        self._spawn(close_once_calls_end())
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def close(self) -> None:
+        self.configure({}, Limits())
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*(source.close() for source in self._retired), return_exceptions=True)
+        self._retired.clear()

@@ -1,0 +1,1 @@
+"""Keeping replies small without losing anything: pages, selections, and links to bytes."""

@@ -1,0 +1,59 @@
+"""Bytes in and out without passing through the model: what both transports share."""
+
+import base64
+import mimetypes
+import re
+from abc import ABC, abstractmethod
+from urllib.parse import unquote_to_bytes
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Blob
+
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[\w.-]+)*(;base64)?,", re.ASCII)
+_NAMES_A_FILE = re.compile(
+    r"(?:upload:|file:|https?://|~?/|\.\.?[/\\]|[A-Za-z]:[/\\]|@)[^\n]{0,1000}"
+    r"|[\w ./\\()-]{1,200}\.[A-Za-z][A-Za-z0-9]{1,4}"
+)
+
+
+class Files(ABC):
+    @abstractmethod
+    async def publish(self, owner: str, blob: Blob) -> tuple[str, str]:
+        """A URI at which the caller finds `blob`, and its file name."""
+
+    @abstractmethod
+    def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
+        """How this caller passes a file as an argument."""
+
+    @abstractmethod
+    async def _fetch(self, owner: str, reference: str) -> Blob: ...
+
+    async def read(self, owner: str, value: str) -> Blob:
+        """The bytes that a file argument stands for."""
+        if match := _DATA_URL.match(value):
+            data = unquote_to_bytes(value[match.end() :])
+            try:
+                data = base64.b64decode(b"".join(data.split()), validate=True) if match[2] else data
+            except ValueError:
+                raise ToolError("invalid_arguments", "A data: URL holds invalid base64.") from None
+            return Blob(data, match[1] or "text/plain")
+        # Sending a file's name in place of its content would look like success.
+        if _NAMES_A_FILE.fullmatch(value):
+            return await self._fetch(owner, value)
+        return Blob(value.encode(), "text/plain")
+
+
+def not_a_file(reason: str) -> ToolError:
+    advice = 'call_tool "upload" says how to pass a file. To send this very text, use a data: URL.'
+    return ToolError("invalid_arguments", f"{reason} {advice}")
+
+
+def safe_name(blob: Blob) -> str:
+    """An API chose the name, so it must not be able to choose the folder or hide the file."""
+    name = re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", blob.name or "")[-1]).strip("._-")[-60:]
+    return name or f"result{mimetypes.guess_extension(blob.media_type) or '.bin'}"
+
+
+def media_type_of(name: str) -> str:
+    return mimetypes.guess_type(name)[0] or "application/octet-stream"

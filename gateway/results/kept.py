@@ -1,0 +1,127 @@
+"""Long results, kept for their caller and read a page at a time."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.sealing import Sealer
+from rushlight.catalogue.text import json_size
+from rushlight.gateway.calls import Result, text_block
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.results.shape import shape_of
+from rushlight.gateway.store.base import Store
+
+READ_RESULT = "read_result"
+_PURPOSE = "result"
+_THREAD_BYTES = 500_000
+_MAX_SELECTIONS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Who is reading, and how their client spells the next call."""
+
+    owner: str
+    direct: bool
+
+
+class _Place(msgspec.Struct, array_like=True):
+    """What a cursor holds. A kept value is the call that made it, followed by its text."""
+
+    key: str
+    call_bytes: int
+    text_bytes: int
+    offset: int = 0
+
+
+def gone() -> ToolError:
+    return ToolError("invalid_cursor", "This cursor is not valid, or has expired. Call the tool again.")
+
+
+class KeptResults:
+    def __init__(self, store: Store, sealer: Sealer, limits: Limits) -> None:
+        self._store, self._sealer, self._limits = store, sealer, limits
+        self._selecting: set[str] = set()
+
+    async def first_page(self, reader: Reader, call: bytes, text: bytes, note: JsonObject) -> Result:
+        """`call` is the name and arguments as JSON, for the policy to judge again on later pages."""
+        shape = await asyncio.to_thread(shape_of, text) if len(text) > _THREAD_BYTES else shape_of(text)
+        note = note | {"total_bytes": len(text)}
+        if shape and len(shape.encode()) < self._limits.reply_bytes // 4:
+            note |= {"shape": shape, "hint": "To get only part, add select (JMESPath) beside cursor."}
+        place = _Place(secrets.token_urlsafe(9), len(call), len(text))
+        try:
+            await self._store.keep(reader.owner, place.key, call + text, self._limits.kept_seconds)
+        except ToolError as error:
+            # The operation has run, so an error here would invite running it again.
+            note["hint"] = f"Cut short, and the rest is not available: {error.message}"
+            return Result([text_block(_cut(text, self._room(note)).decode())], note=note)
+        return self._page(reader, place, text, note)
+
+    async def read(
+        self, reader: Reader, cursor: str, select: str | None, allowed: Callable[[bytes], Awaitable[bool]]
+    ) -> Result:
+        try:
+            place = _Place(*self._sealer.open(cursor, _PURPOSE, reader.owner))
+        except ToolError:
+            raise gone() from None
+        call = await self._read(place, 0, place.call_bytes)
+        if not await allowed(call):
+            raise gone()
+        if select:
+            text = await self._select(reader, select, place)
+            if len(text) > self._limits.reply_bytes:
+                return await self.first_page(reader, call, text, {})
+            return Result.of_text(text.decode())
+        start = place.call_bytes + place.offset
+        ahead = await self._read(place, start, start + self._limits.reply_bytes)
+        return self._page(reader, place, ahead, {"total_bytes": place.text_bytes})
+
+    async def _read(self, place: _Place, start: int, end: int | None) -> bytes:
+        if (data := await self._store.read(place.key, start, end)) is None:
+            raise gone()
+        return data
+
+    async def _select(self, reader: Reader, expression: str, place: _Place) -> bytes:
+        from rushlight.gateway.results.selecting import select
+
+        mine = [slot for n in range(2) if (slot := f"{n}{reader.owner}") not in self._selecting]
+        if not mine or len(self._selecting) >= _MAX_SELECTIONS:
+            raise ToolError("busy", "Too many selections are running. Try again shortly.", retryable=True)
+        self._selecting.add(mine[0])
+        try:
+            text = await self._read(place, place.call_bytes, None)
+            return await select(expression, text, self._limits.result_bytes)
+        finally:
+            self._selecting.discard(mine[0])
+
+    def _page(self, reader: Reader, place: _Place, ahead: bytes, note: JsonObject) -> Result:
+        """`ahead` is the text from `place` on, or at least a page of it."""
+        if place.text_bytes - place.offset <= self._room(note):
+            return Result([text_block(ahead.decode())], note=note)
+        longest = self._next(reader, place, place.text_bytes)
+        page = _cut(ahead, self._room(note | longest))
+        note = note | self._next(reader, place, place.offset + len(page))
+        return Result([text_block(page.decode())], note=note)
+
+    def _next(self, reader: Reader, place: _Place, offset: int) -> JsonObject:
+        moved = msgspec.structs.replace(place, offset=offset)
+        arguments = {"cursor": self._sealer.seal(moved, _PURPOSE, reader.owner, self._limits.kept_seconds)}
+        if reader.direct:
+            return {"next": {"tool": READ_RESULT, "arguments": arguments}}
+        return {"next": {"tool": "call_tool", "arguments": {"name": READ_RESULT, "arguments": arguments}}}
+
+    def _room(self, note: JsonObject) -> int:
+        return self._limits.reply_bytes - json_size({"gateway": note})
+
+
+def _cut(text: bytes, size: int) -> bytes:
+    """At most `size` bytes, ending between two characters."""
+    while size < len(text) and text[size] & 0xC0 == 0x80:
+        size -= 1
+    return text[:size]

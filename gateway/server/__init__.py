@@ -1,0 +1,1 @@
+"""MCP in: the protocol, stdio and HTTP."""

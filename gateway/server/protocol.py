@@ -1,0 +1,154 @@
+"""The door as an SDK `Server`, for both protocol eras."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import CallNext, HandlerResult, NotificationOptions, Server, ServerRequestContext
+from mcp.server.models import InitializationOptions
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Question
+from rushlight.gateway.door.descriptors import instructions, list_tools
+from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.facade import UnlistedTool, answer
+from rushlight.gateway.gateway import Gateway
+
+Context = ServerRequestContext[Any]
+
+_OPENINGS = ("initialize", "server/discover")
+_MAX_QUESTIONS = 20  # In one call. An operation that asks more is going round in circles.
+
+
+class McpServer(Server[Any]):
+    """`exchange_for` says who is calling. `connected` is whether handshake-era clients keep a connection."""
+
+    def __init__(
+        self, gateway: Gateway, exchange_for: Callable[[Context], Exchange], *, direct: bool, connected: bool
+    ) -> None:
+        self._gateway, self._exchange_for = gateway, exchange_for
+        self._direct, self._connected = direct, connected
+        self._bus = InMemorySubscriptionBus()
+        self.subscriptions = ListenHandler(self._bus)
+        super().__init__(
+            "rushlight",
+            version=version("rushlight"),
+            on_subscriptions_listen=self.subscriptions,
+            # Without this the SDK lists every tool before each call. It does not know the caller,
+            # so giving it real schemas would let a header error reveal a hidden tool.
+            get_tool_input_schema=lambda name: None,
+        )
+        self.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
+        self.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
+        self.add_notification_handler("notifications/initialized", types.NotificationParams, self._greet)
+        self.middleware[:] = [self._instruct]
+        self._listening: set[Any] = set()
+        self._announcing: set[asyncio.Task[None]] = set()
+
+    def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=self._connected))
+
+    def announce_change(self) -> None:
+        """Tell clients that their list of tools may be different now."""
+        task = asyncio.create_task(self._announce())
+        self._announcing.add(task)
+        task.add_done_callback(self._announcing.discard)
+
+    async def _announce(self) -> None:
+        await self._bus.publish(ToolsListChanged())
+        await asyncio.gather(*(s.send_tool_list_changed() for s in self._listening), return_exceptions=True)
+
+    async def _greet(self, context: Context, params: Any) -> None:
+        # The bus reaches only modern clients.
+        if self._connected and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._listening.add(context.session)
+            context.session._connection.exit_stack.callback(self._listening.discard, context.session)
+
+    async def _instruct(self, context: Context, call_next: CallNext) -> HandlerResult:
+        """The SDK has one text for everybody; ours names only what this caller may see."""
+        result = await call_next(context)
+        if context.method in _OPENINGS and isinstance(result, dict):
+            caller = self._exchange_for(context).caller
+            if text := instructions(self._gateway.edition, caller, self._direct):
+                result["instructions"] = text
+        return result
+
+    async def _list_tools(self, context: Context, params: types.PaginatedRequestParams) -> JsonObject:
+        caller = self._exchange_for(context).caller
+        try:
+            tools, cursor = await list_tools(self._gateway.edition, caller, self._direct, params.cursor)
+        except ToolError as error:
+            raise MCPError(types.INVALID_PARAMS, error.message) from None
+        return {
+            "tools": tools,
+            "nextCursor": cursor,
+            "resultType": "complete",
+            "ttlMs": 0,
+            "cacheScope": "private",
+        }
+
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> JsonObject:
+        modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+        exchange = self._exchange_for(context)
+        exchange.direct = self._direct
+        exchange.progress = context.session.report_progress
+        exchange.cannot_ask = _why_not_ask(context, modern)
+        if modern and params.request_state is not None:
+            exchange.state = params.request_state
+            responses = (params.input_responses or {}).items()
+            exchange.answers = {key: _plain(r) for key, r in responses if isinstance(r, types.ElicitResult)}
+
+        for _ in range(_MAX_QUESTIONS):
+            try:
+                outcome = await answer(self._gateway.edition, exchange, params.name, params.arguments or {})
+            except UnlistedTool as error:
+                raise MCPError(types.INVALID_PARAMS, str(error)) from None
+            if not isinstance(outcome, Question):
+                return _complete(outcome, modern)
+            if modern:
+                requests = {k: {"method": "elicitation/create", "params": a} for k, a in outcome.asks.items()}
+                return {
+                    "resultType": "input_required",
+                    "inputRequests": requests,
+                    "requestState": outcome.state,
+                }
+            exchange.answers = {key: await self._ask(context, ask) for key, ask in outcome.asks.items()}
+            exchange.state = outcome.state
+        raise MCPError(types.INTERNAL_ERROR, "The tool asked too many questions.")
+
+    async def _ask(self, context: Context, ask: JsonObject) -> JsonObject:
+        with suppress(TimeoutError, MCPError, ValueError):
+            async with asyncio.timeout(self._gateway.edition.limits.approval_seconds):
+                session = context.session
+                return _plain(
+                    await session.elicit_form(ask["message"], ask["requestedSchema"], context.request_id)
+                )
+        return {"action": "cancel"}
+
+
+def _why_not_ask(context: Context, modern: bool) -> str | None:
+    if not modern and not context.session.can_send_request:
+        return "this client's protocol can ask the user only with [http] stateful = true on the gateway"
+    capabilities = context.session.client_capabilities
+    elicitation = capabilities.elicitation if capabilities else None
+    if elicitation is None or (elicitation.url is not None and elicitation.form is None):
+        return "this client cannot ask the user (it does not support elicitation)"
+    return None
+
+
+def _plain(response: types.ElicitResult) -> JsonObject:
+    return response.model_dump(include={"action", "content"}, exclude_none=True)
+
+
+def _complete(reply: JsonObject, modern: bool) -> JsonObject:
+    if modern:
+        reply["resultType"] = "complete"
+    elif not isinstance(structured := reply.get("structuredContent", {}), dict):
+        reply["structuredContent"] = {"result": structured}  # That era allows only an object.
+    return reply

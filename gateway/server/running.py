@@ -1,0 +1,90 @@
+"""Running a gateway as this process's whole job: over stdio, or over HTTP."""
+
+import asyncio
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.logs import ensure_logging
+from rushlight.gateway.server.listening import listen, url_of
+from rushlight.gateway.server.starting import run, start
+from rushlight.gateway.server.stdio import StdioStreams
+from rushlight.gateway.server.wire_log import WireLog
+
+_PIPED_START_SECONDS = 5  # Input that ended with requests in it came from a script, which wants answers.
+
+
+def serve(gateway: Gateway, *, wire_log: str | Path | None = None) -> None:
+    """Serve over stdio until the input ends."""
+    with _logs(wire_log) as log:
+        run(_serve(gateway, StdioStreams(gateway.settings.limits.message_bytes, log)))
+
+
+def stream(
+    gateway: Gateway, *, host: str = "127.0.0.1", port: int = 8080, wire_log: str | Path | None = None
+) -> None:
+    """Serve Streamable HTTP at `/mcp` until SIGTERM or Ctrl-C."""
+
+    async def main() -> None:
+        try:
+            await start(gateway, "rushlight.gateway.server.web_server")
+            from rushlight.gateway.server.web_server import serve_http
+
+            await serve_http(gateway, listener, url_of(listener), log)
+        finally:
+            await gateway.close()
+
+    with _logs(wire_log) as log, listen(host, port) as listener, suppress(KeyboardInterrupt):
+        run(main())
+
+
+@contextmanager
+def _logs(wire_log: str | Path | None) -> Iterator[WireLog | None]:
+    ensure_logging()
+    log = WireLog(Path(wire_log)) if wire_log else None
+    try:
+        yield log
+    finally:
+        if log:
+            log.close()
+
+
+async def _serve(gateway: Gateway, streams: StdioStreams) -> None:
+    started = asyncio.Event()
+
+    async def answer_requests() -> None:
+        await start(gateway, "rushlight.gateway.server.protocol")
+        from rushlight.gateway.server.protocol import McpServer
+
+        direct = gateway.settings.mode == "direct"
+        server = McpServer(
+            gateway, lambda _: Exchange(gateway.local_caller, gateway.files), direct=direct, connected=True
+        )
+        gateway.listeners.append(server.announce_change)
+        started.set()
+        await server.run(streams, streams, server.create_initialization_options())
+
+    async def wait_for_the_end() -> None:
+        await streams.pipes.ended.wait()
+        if streams.has_requests:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(started.wait(), _PIPED_START_SECONDS)
+            await streams.last_answers()
+
+    await streams.pipes.open()
+    serving, ending = asyncio.create_task(answer_requests()), asyncio.create_task(wait_for_the_end())
+    with suppress(NotImplementedError, RuntimeError, ValueError):  # Windows, or not the main thread.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, ending.cancel)
+    try:
+        await asyncio.wait([serving, ending], return_when=asyncio.FIRST_COMPLETED)
+        serving.cancel()
+        with suppress(asyncio.CancelledError):
+            await serving
+    finally:
+        ending.cancel()
+        await gateway.close()
+        await streams.pipes.close()

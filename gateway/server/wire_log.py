@@ -1,0 +1,33 @@
+"""`--wire-log`: every JSON-RPC message, one line each, in a file that only the user can read."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from rushlight.gateway.config.table import ConfigError
+from rushlight.gateway.secrets import mask
+
+
+class WireLog:
+    def __init__(self, path: Path) -> None:
+        try:
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            if path.is_file():
+                path.chmod(0o600)  # It may have been there already.
+        except OSError as error:
+            raise ConfigError(f"cannot write the wire log {path}: {error.strerror}") from None
+
+    def record(self, direction: Literal["in", "out"], message: bytes) -> None:
+        content: object
+        try:
+            content = msgspec.Raw(msgspec.json.format(message.decode(errors="replace"), indent=-1))
+        except (msgspec.DecodeError, RecursionError):
+            content = message.decode(errors="replace")
+        line = msgspec.json.encode({"time": datetime.now(UTC), "direction": direction, "message": content})
+        os.write(self._descriptor, mask(line.decode()).encode() + b"\n")
+
+    def close(self) -> None:
+        os.close(self._descriptor)

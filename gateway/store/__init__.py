@@ -1,0 +1,1 @@
+"""The little state that outlives a request: kept results, uploads, spent approvals, rate counts."""

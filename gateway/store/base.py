@@ -1,0 +1,18 @@
+"""The store's interface."""
+
+from typing import Protocol
+
+
+class Store(Protocol):
+    """Any method may raise `ToolError`: `unavailable` when the store is down, `too_large` when full."""
+
+    async def keep(self, owner: str, key: str, data: bytes, ttl_seconds: float) -> None:
+        """To make room, drops the oldest of `owner`'s own values, and never anyone else's."""
+
+    async def read(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
+        """A range of a value, or None if it is gone."""
+
+    async def count(self, key: str, ttl_seconds: float) -> int:
+        """Add one to a counter that lasts `ttl_seconds` from its first use. 1 means first."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,70 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from rushlight.gateway import Gateway
+from support.api import Api
+from support.documents import library, write
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program that the tests need, so there a skip is a fault."""
+    report = yield
+    if report.skipped and os.environ.get("RUSHLIGHT_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RUSHLIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def api():
+    with Api() as api:
+        yield api
+
+
+class Clock:
+    now = 1_800_000_000.0
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+async def started():
+    """`gateway = await started(sources, …)`, with the arguments of `Gateway`."""
+    async with AsyncExitStack() as stack:
+
+        async def start(*args, **kwargs):
+            return await stack.enter_async_context(Gateway(*args, **kwargs))
+
+        yield start
+
+
+@pytest.fixture
+def lib(tmp_path, api):
+    """The table of a source with 300 operations in front of `api`."""
+    return {"openapi": str(write(tmp_path / "lib.json", library(300))), "base_url": api.url}
