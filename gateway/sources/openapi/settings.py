@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     PlainValidator,
     PositiveFloat,
     ValidationInfo,
@@ -117,7 +118,7 @@ class OAuthTable(Table):
     token_url: Annotated[str, AfterValidator(_url)] | None = None
     """By default, the one in the document's security scheme."""
     scopes: Strings = ()
-    parameters: dict[str, str] = {}
+    parameters: dict[str, str] = Field(default_factory=dict)
     """Further fields of the token request, such as `audience` or `resource`."""
     client_auth: Literal["basic", "body"] = "basic"
 
@@ -130,7 +131,7 @@ class AuthTable(Table):
     api_key_header: HeaderName | None = None
     api_key_query: str | None = None
     """These two place `api_key` on every request, whatever the document says."""
-    api_keys: dict[str, Token] = {}
+    api_keys: dict[str, Token] = Field(default_factory=dict)
     """By the name of the document's security scheme."""
 
     @model_validator(mode="after")
@@ -147,10 +148,10 @@ class OpenApiSettings(SourceSettings):
     """A `Path` is a file or folder, and a `str` is a URL."""
     asgi: Importable | None = None
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
-    headers: dict[HeaderName, HeaderValue] = {}
-    query: dict[str, Value] = {}
-    path_values: dict[str, Value] = {}
-    document_headers: dict[HeaderName, HeaderValue] = {}
+    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
+    query: dict[str, Value] = Field(default_factory=dict)
+    path_values: dict[str, Value] = Field(default_factory=dict)
+    document_headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
     auth: AuthTable | None = None
     tls: TlsTable | None = None
     allow_references: Annotated[Strings, AfterValidator(_places)] = ()

@@ -83,7 +83,7 @@ def _without_body(endpoint: Endpoint, call: Call, base: Base, fixed: Fixed) -> R
         set_header(headers, name, value)
     if cookies or fixed.cookies:
         headers["Cookie"] = "; ".join(f"{name}={text}" for name, text in _overlaid(cookies, fixed.cookies))
-    target = _target(key, segments | fixed.path, _overlaid(query, fixed.query), whole_query)
+    target = _target(key, segments | fixed.path, query, whole_query, fixed.query)
     return Request(
         endpoint.method.upper(), base.origin, base.path + target, headers, None, endpoint.read_only
     )
@@ -93,11 +93,18 @@ def _overlaid(given: list[tuple[str, str]], fixed: dict[str, str]) -> list[tuple
     return [pair for pair in given if pair[0] not in fixed] + list(fixed.items()) if fixed else given
 
 
-def _target(key: PathKey, segments: dict[str, str], query: list[tuple[str, str]], whole_query: str) -> str:
+def _target(
+    key: PathKey,
+    segments: dict[str, str],
+    query: list[tuple[str, str]],
+    whole_query: str,
+    fixed: dict[str, str],
+) -> str:
     try:
         path = key.path.fill(segments)
     except KeyError as missing:
         raise _invalid(missing.args[0], "the path needs a value for it") from None
+    query = _overlaid(query, fixed)
     if not (key.query or query or whole_query):
         return path
     pieces = []
@@ -110,7 +117,7 @@ def _target(key: PathKey, segments: dict[str, str], query: list[tuple[str, str]]
         given = [unquote_plus(text) for other, text in query if other == name]
         if not given:
             pieces.append(piece)
-        elif spelled and given != [spelled]:
+        elif spelled and given != [spelled] and name not in fixed:
             raise _invalid(name, f"this operation always sends {to_json(spelled)}")
     whole = "&".join(filter(None, (*pieces, whole_query, styles.query_string(query))))
     return f"{path}?{whole}" if whole else path
