@@ -353,7 +353,7 @@ async def test_a_body_of_the_wrong_shape_is_named(bench):
 awkward = st.text("./\\%&=#?+; aé\n") | st.text()
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(awkward, awkward, awkward)
 def test_any_text_arrives_whole_and_in_its_place_or_is_refused(segment, term, field):
     target = endpoint("/birds/{id}/song", parameter("id", "path"), parameter("q"), body=Body("form", FORM))

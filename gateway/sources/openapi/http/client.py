@@ -26,6 +26,7 @@ from rushlight.gateway.sources.openapi.http.oauth import Tokens
 from rushlight.gateway.sources.openapi.http.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, status_and_message
 from rushlight.gateway.sources.openapi.http.requests import Base, Fixed, build_request
+from rushlight.gateway.sources.openapi.locations import public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
 
 FETCH_SECONDS = 30
@@ -72,7 +73,7 @@ class ApiClient:
     async def fetch(self, url: str | None, max_bytes: int) -> bytes:
         """A document, or with no URL the ASGI app's own. Raises `SourceError`."""
         seconds = self._settings.timeout_seconds or FETCH_SECONDS
-        place = _without_secrets(url) if url else "the app's document"
+        place = public_url(url) if url else "the app's document"
         try:
             async with asyncio.timeout(seconds):
                 response = await (self._download(url, max_bytes) if url else self._own_document(max_bytes))
@@ -82,7 +83,7 @@ class ApiClient:
             problem = str(failure)
         else:
             if response.status in REDIRECTS:
-                location = _without_secrets(response.headers.get("location", ""))
+                location = public_url(response.headers.get("location", ""))
                 problem = f"it redirects in a circle or to another origin ({location}); name the final URL"
             elif response.status >= 300:
                 problem = status_and_message(response, self._credentials.mask)[:300]
@@ -178,10 +179,3 @@ class ApiClient:
             )
         message = self._credentials.mask.text(f"{self._name} is unavailable: {failure}. {advice}")
         return ToolError("unavailable", message, retryable=retryable)
-
-
-def _without_secrets(url: str) -> str:
-    """Without its user name, password and query."""
-    scheme, slashes, rest = url.partition("?")[0].partition("//")
-    host, slash, path = rest.partition("/")
-    return scheme + slashes + host.rpartition("@")[2] + slash + path

@@ -37,11 +37,13 @@ class Tokens:
     def url_for(self, endpoint: Endpoint, base: Base) -> str | None:
         if self._settings.token_url:
             return self._settings.token_url
-        for schemes in endpoint.security:
-            for scheme in schemes:
-                if scheme.token_url:
-                    return urljoin(f"{base.origin}{base.path}/", scheme.token_url)
-        return None
+        named = next((s.token_url for schemes in endpoint.security for s in schemes if s.token_url), None)
+        try:
+            return named and urljoin(f"{base.origin}{base.path}/", named)
+        except ValueError:
+            raise Misconfigured(
+                "its document's tokenUrl is no URL, so it needs auth.oauth.token_url"
+            ) from None
 
     def kept(self, url: str) -> str | None:
         token, expiry = self._kept.get(url, (None, 0.0))
