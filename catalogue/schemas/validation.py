@@ -1,19 +1,76 @@
 """Checks a call's arguments against the operation's whole schema."""
 
+from functools import cached_property
+
 import jsonschema_rs
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
-from rushlight.catalogue.text import clip
+from rushlight.catalogue.schemas.brief import signature
+from rushlight.catalogue.schemas.faults import Explainer, summary
+from rushlight.catalogue.schemas.repair import BACKTRACKING, LINEAR, repaired
+from rushlight.catalogue.schemas.structure import facets, fields_of, mapping
+from rushlight.catalogue.text import json_size
+
+FULLY_EXPLAINED_BYTES = 20_000
+"""Each error holds a copy of its value, so larger arguments get only their first."""
 
 
 class Validator:
     def __init__(self, name: str, schema: JsonObject) -> None:
         self._name = name
-        closed = {"unevaluatedProperties": False} | schema
-        self._compiled = jsonschema_rs.validator_for(closed, offline=True, validate_formats=False)
+        self._schema = schema
+        self._compiled = _compile(schema)
+        self._names = frozenset(fields_of(schema, schema))
+        self._other_names = _other_names(schema)
 
     def check(self, arguments: JsonObject) -> None:
-        if not self._compiled.is_valid(arguments):
-            error = next(self._compiled.iter_errors(arguments))
-            raise ToolError("invalid_arguments", clip(f"{error.instance_path}: {error.message}", 500))
+        """Raises `invalid_arguments`, saying what is wrong where."""
+        try:
+            unknown = [] if self._names.issuperset(arguments) else self._unknown(arguments)
+            if not unknown and self._compiled.is_valid(arguments):
+                return
+            message = summary(Explainer(self._schema).faults(unknown, self._errors(arguments)))
+        except ValueError:
+            message = "The arguments are not plain JSON: look for half a surrogate pair or very deep nesting."
+        raise ToolError("invalid_arguments", message, signature=self._signature)
+
+    def _unknown(self, arguments: JsonObject) -> list[str]:
+        others = (name for name in arguments if name not in self._names)
+        return [name for name in others if not (self._other_names and self._other_names.is_valid(name))]
+
+    def _errors(self, arguments: JsonObject) -> list[jsonschema_rs.ValidationError]:
+        if json_size(arguments) <= FULLY_EXPLAINED_BYTES:
+            return list(self._compiled.iter_errors(arguments))
+        try:
+            self._compiled.validate(arguments)
+        except jsonschema_rs.ValidationError as error:
+            return [error]
+        return []
+
+    @cached_property
+    def _signature(self) -> str:
+        return signature(self._name, self._schema)
+
+
+def _compile(schema: JsonObject) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.validator_for(
+            schema, offline=True, validate_formats=False, pattern_options=LINEAR
+        )
+    except ValueError:
+        # This engine too runs in linear time on each pattern that has no look-around or back-reference.
+        return jsonschema_rs.validator_for(
+            repaired(schema), offline=True, validate_formats=False, pattern_options=BACKTRACKING
+        )
+
+
+def _other_names(schema: JsonObject) -> jsonschema_rs.Validator | None:
+    """Accepts the names that `schema` allows in so many words without listing them."""
+    allowed: list[JsonObject] = []
+    for facet in facets(schema, schema):
+        allowed += ({"pattern": pattern} for pattern in mapping(facet.get("patternProperties")))
+        for keyword in ("additionalProperties", "unevaluatedProperties"):
+            if facet.get(keyword, False) is not False:
+                allowed.append({})
+    return _compile({"anyOf": allowed}) if allowed else None

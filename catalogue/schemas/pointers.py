@@ -1,0 +1,135 @@
+"""Names for the parts of a schema: the text after `#` in `shop_createOrder#/body/lines/items`.
+
+A pointer walks the flattened schema. A step is a property's name, or else a keyword, which `~` marks where
+a property has the same name. `~7` is the member at that position. `?from=40` starts part-way through.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote
+
+from rushlight.catalogue.schemas.flattening import Flat, Flattener
+from rushlight.catalogue.schemas.structure import (
+    SCHEMA_LISTS,
+    SCHEMA_MAPS,
+    SCHEMA_VALUES,
+    mapping,
+    reference_steps,
+)
+
+READABLE_BYTES = 120
+"""Past this length a pointer goes on by position, so that one always fits in a reply."""
+READABLE_STEPS = 3
+"""Past this many, a pointer starts again from a definition, so that a cycle has an end."""
+
+_RESERVED = re.compile(r'[\x00-\x20"#%/?\\~]')
+_POSITION = re.compile(r"~[0-9]{1,9}")
+_POINTER = re.compile(r"(?P<path>[^?]*)(?:\?from=(?P<start>[0-9]{1,9}))?")
+_DEFINITIONS = ("$defs", "definitions")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    value: Any
+    pointer: str
+    is_schema: bool = False
+    holds_schemas: bool = False
+
+
+class Parts:
+    """The parts of one schema, and the pointers that lead to them."""
+
+    def __init__(self, flatten: Flattener, description: str) -> None:
+        self.flatten = flatten
+        self.root = Part(flatten.root, "", is_schema=True)
+        self.description = Part(description, "/~about")
+
+    def home(self, schema: Part) -> str:
+        """The pointer that the insides of `schema` are named from: its definition's, if that is better."""
+        reference = self.flatten(schema.value).reference
+        if reference is None:
+            return schema.pointer
+        match reference_steps(reference):
+            case []:
+                return ""
+            case [section, name] if section in _DEFINITIONS:
+                definitions = self._keyword(self.root, section)
+                pointer = _named(definitions.pointer, name) or self.member(definitions, name).pointer
+                if len(pointer) < len(schema.pointer) or schema.pointer.count("/") > READABLE_STEPS:
+                    return pointer
+        return schema.pointer
+
+    def keyword(self, schema: Part, keyword: str) -> Part:
+        own = keyword in ("description", "default")  # These may stand beside a reference.
+        return self._keyword(schema if own else Part(schema.value, self.home(schema)), keyword)
+
+    def field(self, schema: Part, name: str) -> Part:
+        flat, home = self.flatten(schema.value), self.home(schema)
+        pointer = _named(home, name) or f"{home}/~{list(flat.properties).index(name)}"
+        return Part(flat.properties[name], pointer, is_schema=True)
+
+    def member(self, holder: Part, key: str | int) -> Part:
+        if isinstance(key, int):
+            pointer = f"{holder.pointer}/{key}"
+        else:
+            pointer = _named(holder.pointer, key) or f"{holder.pointer}/~{list(holder.value).index(key)}"
+        value = holder.value[key]
+        return Part(value, pointer, is_schema=holder.holds_schemas and not isinstance(value, list))
+
+    def find(self, pointer: str) -> tuple[Part, Part | None, int]:
+        """The part, its schema if it is a `properties`, and where to start. Raises `LookupError`."""
+        if not (parsed := _POINTER.fullmatch(pointer)):
+            raise LookupError(self.root)
+        part, owner = self.root, None
+        for step in filter(None, parsed["path"].split("/")):
+            try:
+                child = self._step(part, step)
+            except (LookupError, ValueError):
+                raise LookupError(part) from None
+            is_properties = part.is_schema and child.value is self.flatten(part.value).properties
+            part, owner = child, part if is_properties else None
+        return part, owner, int(parsed["start"] or 0)
+
+    def _step(self, part: Part, step: str) -> Part:
+        name = "" if step == "~" else unquote(step)
+        if part is self.root and step == "~about":
+            return self.description
+        if part.is_schema:
+            properties = self.flatten(part.value).properties
+            if _POSITION.fullmatch(step):
+                return self.field(part, list(properties)[int(step[1:])])
+            if name in properties and (step == "~" or not step.startswith("~")):
+                return self.field(part, name)
+            return self.keyword(part, step.removeprefix("~"))
+        if isinstance(part.value, list):
+            return self.member(part, int(step))
+        if _POSITION.fullmatch(step):
+            name = list(mapping(part.value))[int(step[1:])]
+        if name not in mapping(part.value):
+            raise LookupError(name)
+        return self.member(part, name)
+
+    def _keyword(self, schema: Part, keyword: str) -> Part:
+        flat = self.flatten(schema.value)
+        pointer = f"{schema.pointer}/{'~' * (keyword in flat.properties)}{keyword}"
+        if keyword in _DEFINITIONS:
+            return Part(mapping(schema.value)[keyword], pointer, holds_schemas=True)
+        value = _value(flat, keyword)
+        if keyword in (SCHEMA_LISTS if isinstance(value, list) else SCHEMA_MAPS):
+            return Part(value, pointer, holds_schemas=True)
+        return Part(value, pointer, is_schema=keyword in SCHEMA_VALUES)
+
+
+def _value(flat: Flat, keyword: str) -> Any:
+    if keyword == "names":
+        return list(flat.properties)
+    return flat.properties if keyword == "properties" else flat.keywords[keyword]
+
+
+def _named(pointer: str, name: str) -> str | None:
+    if len(name) > READABLE_BYTES:
+        return None
+    step = _RESERVED.sub(lambda match: quote(match[0], safe="").replace("~", "%7E"), name) or "~"
+    longer = f"{pointer}/{step}"
+    return longer if len(longer.encode()) <= READABLE_BYTES else None
