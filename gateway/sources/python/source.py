@@ -1,0 +1,126 @@
+"""A `Registry` as a source."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pydantic import PydanticUserError
+
+from rushlight.catalogue.operation import Entry
+from rushlight.catalogue.schemas.structure import fields_of
+from rushlight.catalogue.section import Section, build_section
+from rushlight.catalogue.text import first_sentence, plain
+from rushlight.gateway.calls import Call, Question, Result
+from rushlight.gateway.sources.base import Definition, Environment, Listing, Source, SourceError
+from rushlight.gateway.sources.python.context import Context
+from rushlight.gateway.sources.python.docstrings import documentation
+from rushlight.gateway.sources.python.registry import Registered, Registry
+from rushlight.gateway.sources.python.results import outcome
+from rushlight.gateway.sources.python.settings import PythonSettings
+from rushlight.gateway.sources.python.signature import ExplicitSignature, TypedSignature
+from rushlight.gateway.sources.python.threads import Threads, ordinary
+
+
+def sources(name: str, settings: PythonSettings, environment: Environment) -> list[Source]:
+    return [PythonSource(name, settings, environment)]
+
+
+class PythonSource(Source):
+    settings: PythonSettings
+
+    def __init__(self, name: str, settings: PythonSettings, environment: Environment) -> None:
+        super().__init__(name, settings, environment)
+        self._threads = Threads()
+        self._unwatch: Callable[[], None] | None = None
+        self._is_stale = False
+
+    async def load(self) -> Listing:
+        registry = self.settings.python.resolve()
+        if not isinstance(registry, Registry):
+            raise SourceError(f"python should name a Registry, not a {type(registry).__name__}")
+        if self._unwatch is None:
+            self._unwatch = registry.watch(partial(self._on_addition, asyncio.get_running_loop()))
+        self._is_stale = False
+        functions = registry.registered()
+        section = await asyncio.to_thread(self._section, functions)
+        return Listing(section, lambda operation: self._define(functions[operation.position]))
+
+    async def close(self) -> None:
+        if self._unwatch:
+            self._unwatch()
+            self._unwatch = None
+        self._threads.close()
+
+    def _on_addition(self, loop: asyncio.AbstractEventLoop) -> None:
+        """A thousand additions in a row ask for one reload."""
+        if not self._is_stale and not loop.is_closed():
+            self._is_stale = True
+            loop.call_soon_threadsafe(self.environment.changed, self)
+
+    def _section(self, functions: list[Registered]) -> Section:
+        return build_section(self.name, list(map(_entry, functions)), self.settings.curation(self.name))
+
+    def _define(self, registered: Registered) -> Definition:
+        function = registered.function
+        documented = documentation(function)
+        try:
+            signature = (
+                TypedSignature(function, documented.parameters)
+                if registered.schema is None
+                else ExplicitSignature(function, registered.schema)
+            )
+        except (NameError, ValueError, PydanticUserError) as error:
+            cause = str(error).partition(". ")[0]
+            raise SourceError(f"cannot make a schema of {registered.name}'s annotations: {cause}") from error
+        is_async = inspect.iscoroutinefunction(function)
+
+        async def handler(call: Call) -> Result | Question:
+            context = Context(call)
+            return await self._run(await signature.bind(call, context), context, is_async=is_async)
+
+        description = registered.description or documented.description
+        return Definition(description, signature.schema, handler, signature.returns)
+
+    async def _run(self, bound: Callable[[], Any], context: Context, *, is_async: bool) -> Result | Question:
+        try:
+            value = bound() if is_async else await self._threads.run(partial(_settled, bound))
+            return outcome(await value if inspect.isawaitable(value) else value)
+        except asyncio.CancelledError:
+            context.cancelled.set()
+            raise
+        except SystemExit as error:
+            raise ordinary(error) from error
+
+
+def _settled(bound: Callable[[], Any]) -> Any:
+    """Writing JSON drains a generator, which may block too. A plain wrapper may give a coroutine."""
+    value = bound()
+    return value if inspect.isawaitable(value) else outcome(value)
+
+
+def _entry(registered: Registered) -> Entry:
+    documented = documentation(registered.function)
+    description = registered.description or documented.description
+    schema = registered.schema
+    names = _parameter_names(registered.function) if schema is None else tuple(fields_of(schema, schema))
+    return Entry(
+        own_name=registered.name,
+        origin=registered.name,
+        summary=first_sentence(plain(description.partition("\n\n")[0])),
+        description=plain(description),
+        annotations=registered.annotations,
+        tags=registered.tags,
+        aliases=registered.aliases,
+        deprecated=hasattr(registered.function, "__deprecated__"),
+        parameter_words=names,
+        parameter_notes=tuple(documented.parameters.values()),
+    )
+
+
+def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
+    try:
+        return tuple(inspect.signature(function).parameters)
+    except ValueError:  # Some built-in functions do not tell.
+        return ()
