@@ -43,9 +43,9 @@ class Fleet:
         self._tasks: set[asyncio.Task[None]] = set()
         self._retired: set[Source] = set()
 
-    def configure(self, tables: Mapping[str, SourceSettings], limits: Limits) -> None:
+    def configure(self, tables: Mapping[str, SourceSettings], limits: Limits, patient: bool = False) -> None:
         """Start loading every source of `tables`, and let the others go."""
-        environment = Environment(limits, self._cache_folder, self.refresh)
+        environment = Environment(limits, self._cache_folder, self.refresh, patient)
         before, self.members, self.broken_tables = self.members, {}, {}
         for table, settings in tables.items():
             try:

@@ -70,7 +70,7 @@ class Gateway:
 
     async def start(self, *, patient: bool = False) -> None:
         """Load the sources. Unless `patient`, remote ones that are slow join once they are ready."""
-        self.fleet.configure(self.settings.sources, self.settings.limits)
+        self.fleet.configure(self.settings.sources, self.settings.limits, patient)
         await self.fleet.settled(None if patient else self.settings.limits.startup_seconds)
         await self._publish()
 

@@ -57,6 +57,8 @@ class Environment:
     cache_folder: Path
     changed: Callable[["Source"], None]
     """A source calls this when it learns that `load` would now give something else."""
+    patient: bool = False
+    """Whoever started the gateway wants the truth about each source more than a quick start."""
 
 
 class Source(ABC):

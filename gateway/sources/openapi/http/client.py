@@ -70,9 +70,9 @@ class ApiClient:
             raise ToolError("too_large", message, status=response.status)
         return result_of(response, endpoint, mask)
 
-    async def fetch(self, url: str | None, max_bytes: int) -> bytes:
+    async def fetch(self, url: str | None, max_bytes: int, seconds: float | None = None) -> bytes:
         """A document, or with no URL the ASGI app's own. Raises `SourceError`."""
-        seconds = self._settings.timeout_seconds or FETCH_SECONDS
+        seconds = seconds or self._settings.timeout_seconds or FETCH_SECONDS
         place = public_url(url) if url else "the app's document"
         try:
             async with asyncio.timeout(seconds):

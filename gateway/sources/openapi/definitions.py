@@ -1,0 +1,185 @@
+"""An operation's schema and endpoint, made from its compiled recipe on first use."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from functools import cache, cached_property, partial
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.schemas.structure import fields_of
+from rushlight.gateway.cache import Body as CachedBody
+from rushlight.gateway.calls import FILE_HINT, Call, Result
+from rushlight.gateway.sources.base import Definition
+from rushlight.gateway.sources.openapi.document.compiled import Argument, Contents, Payload, Recipe, Span
+from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, is_file
+from rushlight.gateway.sources.openapi.document.values import as_object, is_true
+from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Location, Parameter
+from rushlight.gateway.sources.openapi.settings import is_reserved_header
+
+Send = Callable[[Endpoint, Call], Awaitable[Result]]
+
+_RETURNS_HOPS = 3  # A brief shows only the top levels of a result.
+_NAMED_FIELDS = 30
+_decode_recipe = msgspec.json.Decoder(Recipe).decode
+
+
+class Definer:
+    """`filled` are the parameters that the configuration sets."""
+
+    def __init__(
+        self, body: CachedBody, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
+    ) -> None:
+        self._body, self._span, self._filled, self._send = body, contents, filled, send
+        self._targets: dict[str, tuple[str, Any]] = {}
+
+    def __call__(self, operation: Operation) -> Definition:
+        recipe = _decode_recipe(self._body.read(*self._contents.recipes[operation.position]))
+        uses: list[Use] = []
+        properties: JsonObject = {}
+        required: list[str] = []
+        parameters = []
+        for key, argument in self._arguments(recipe).items():
+            properties[key] = self._argument_schema(argument, uses)
+            required += [key] * argument.required
+            how = argument.style, argument.explode, argument.allow_reserved, argument.media_type
+            parameters.append(Parameter(argument.name, key, argument.location, *how))
+        body = None
+        if payload := recipe.payload:
+            properties["body"], body = self._payload(payload, uses)
+            required += ["body"] * payload.required
+
+        schema: JsonObject = {"type": "object", "properties": properties}
+        if required:
+            schema["required"] = required
+        schema["additionalProperties"] = False
+        endpoint = Endpoint(
+            operation.method,
+            operation.path,
+            recipe.server,
+            operation.read_only,
+            tuple(parameters),
+            body,
+            recipe.accept,
+            recipe.security,
+        )
+        return Definition(
+            recipe.description,
+            _standing_alone(schema, self._inputs.definitions(uses)),
+            partial(self._send, endpoint),
+            cache(partial(self._returns, recipe.returns)),
+        )
+
+    def _arguments(self, recipe: Recipe) -> dict[str, Argument]:
+        """The parameters that a caller may set, by their keys among the arguments."""
+        taken = self._filled | {
+            _slot(scheme.location, scheme.parameter) for schemes in recipe.security for scheme in schemes
+        }
+        offered = [
+            argument
+            for argument in recipe.arguments
+            if _slot(argument.location, argument.name) not in taken
+            and not (argument.location == "header" and is_reserved_header(argument.name))
+        ]
+        uses = Counter(["body", *(argument.name for argument in offered)])
+        return {a.name if uses[a.name] == 1 else f"{a.name}__{a.location}": a for a in offered}
+
+    def _argument_schema(self, argument: Argument, uses: list[Use]) -> JsonObject:
+        schema, notes = self._inputs.inline(argument.schema, uses), argument.notes
+        if type(description := notes.get("description")) is str:
+            schema["description"] = description
+        if is_true(notes.get("deprecated")):
+            schema["deprecated"] = True
+        if "example" in notes:
+            schema.setdefault("examples", [notes["example"]])
+        return schema
+
+    def _payload(self, payload: Payload, uses: list[Use]) -> tuple[JsonObject, Body]:
+        own_uses: list[Use] = []
+        schema = self._inputs.inline(payload.schema, own_uses)
+        if payload.description:
+            schema["description"] = payload.description
+        files: JsonObject = {}
+        if payload.kind == "file":
+            schema = _string(schema, f"Sent as {payload.media_type}. {FILE_HINT}")
+        elif payload.kind == "text":
+            names = ", ".join(list(self._fields(schema, own_uses))[:_NAMED_FIELDS])
+            hint = f"Sent as it is, as {payload.media_type}." + (f" Its fields: {names}." if names else "")
+            schema = _string(schema, hint)
+        else:
+            uses += own_uses
+            if payload.kind == "multipart" and (files := self._file_fields(schema, own_uses)):
+                schema["properties"] = schema.get("properties", {}) | files
+        return schema, Body(payload.kind, payload.media_type, payload.encodings, frozenset(files))
+
+    def _fields(self, schema: JsonObject, uses: list[Use]) -> JsonObject:
+        return fields_of({"$defs": self._inputs.definitions(uses)}, schema)
+
+    def _file_fields(self, schema: JsonObject, uses: list[Use]) -> JsonObject:
+        """The fields that hold files, each with the schema of the argument that stands for them."""
+        definitions = self._inputs.definitions(uses)
+        files: JsonObject = {}
+        for name, fields in self._fields(schema, uses).items():
+            for field in fields:
+                if (argument := _file_argument(as_object(field), definitions)) is not None:
+                    files[name] = argument
+        return files
+
+    def _returns(self, schema: Any) -> JsonObject | None:
+        if not schema:
+            return None
+        uses: list[Use] = []
+        converted = self._outputs.inline(schema, uses)
+        return _standing_alone(converted, self._outputs.definitions(uses, _RETURNS_HOPS))
+
+    def _lookup(self, ref: str) -> tuple[str, Any] | None:
+        if ref not in self._targets:
+            if (found := self._contents.schemas.get(ref)) is None:
+                return None
+            self._targets[ref] = found[0], msgspec.json.decode(self._body.read(*found[1]))
+        return self._targets[ref]
+
+    @cached_property
+    def _contents(self) -> Contents:
+        return msgspec.msgpack.decode(self._body.read(*self._span), type=Contents)
+
+    @cached_property
+    def _inputs(self) -> Converter:
+        return Converter(self._lookup, "readOnly", self._contents.ref_siblings)
+
+    @cached_property
+    def _outputs(self) -> Converter:
+        return Converter(self._lookup, "writeOnly", self._contents.ref_siblings)
+
+
+def _slot(location: Location, name: str) -> tuple[Location, str]:
+    return location, name.lower() if location == "header" else name
+
+
+def _standing_alone(schema: JsonObject, definitions: JsonObject) -> JsonObject:
+    return schema | {"$defs": definitions} if definitions else schema
+
+
+def _string(schema: JsonObject, hint: str) -> JsonObject:
+    # The hint goes first, since an outline cuts a description from its end.
+    return {"type": "string", "description": f"{hint} {schema.get('description', '')}".strip()}
+
+
+def _file_argument(field: JsonObject, definitions: JsonObject, hops: int = 4) -> JsonObject | None:
+    """What a caller passes for `field`, if that is a file, a list of them, or a choice between those."""
+    if is_file(field):
+        return _string(field, FILE_HINT)
+    if not hops:
+        return None
+    if "items" in field and _file_argument(as_object(field["items"]), definitions, hops - 1):
+        return _string(field, f"Each is a {FILE_HINT}") | {"type": "array", "items": {"type": "string"}}
+    parts = [*field.get("anyOf", ()), *field.get("allOf", ())]
+    parts += [definitions.get(field["$ref"].rpartition("/")[2])] if "$ref" in field else []
+    found = [a for part in parts if (a := _file_argument(as_object(part), definitions, hops - 1))]
+    if not found:
+        return None
+    kinds = list(dict.fromkeys(argument["type"] for argument in found if type(argument["type"]) is str))
+    return (
+        found[0] | _string(field, FILE_HINT) | {"type": kinds[0] if len(kinds) == 1 else ["string", "array"]}
+    )

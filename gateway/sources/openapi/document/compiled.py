@@ -1,0 +1,105 @@
+"""The compiled form of a document, and the job that asks for one."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from rushlight.catalogue.curation import Curation
+from rushlight.gateway.cache import cache_key
+from rushlight.gateway.sources.openapi.document.inputs import Input
+from rushlight.gateway.sources.openapi.endpoint import FieldEncoding, Location, SecurityScheme
+
+FORMAT = 1  # Raise it whenever the same document would compile to something else.
+APP_DOCUMENT = "asgi:document"
+"""The location of the document that an in-process app serves."""
+
+BodyKind = Literal["json", "form", "multipart", "text", "file"]
+Span = tuple[int, int]
+
+
+class Job(Struct, frozen=True):
+    source: str
+    location: str
+    """An absolute path, a URL without credentials, or `APP_DOCUMENT`."""
+    allowed: tuple[str, ...]
+    """The folders and origins that references may lead to, besides the document's own."""
+    curation: Curation
+    max_bytes: int
+    max_depth: int
+    cache_folder: str | None = None
+    fetched: dict[str, Any] = {}
+    """By URL, its content as bytes, or a string that says why there is none."""
+
+    def key(self) -> str:
+        """Covers all that the result depends on, except the content, which the result itself lists."""
+        limits = self.max_bytes, self.max_depth
+        return cache_key(FORMAT, self.source, self.location, self.allowed, self.curation, limits)
+
+
+class Argument(Struct, omit_defaults=True, gc=False):
+    """A parameter, whatever the version of its document."""
+
+    name: str
+    location: Location
+    style: str
+    explode: bool
+    schema: Any
+    required: bool = False
+    allow_reserved: bool = False
+    media_type: str | None = None
+    notes: dict[str, Any] = {}
+    """Keywords to add to its schema, such as `description`."""
+
+
+class Payload(Struct, omit_defaults=True, gc=False):
+    kind: BodyKind
+    media_type: str
+    schema: Any
+    required: bool = False
+    description: str = ""
+    encodings: dict[str, FieldEncoding] = {}
+
+
+class Recipe(Struct, omit_defaults=True, gc=False):
+    """All that it takes to define one operation. Its schemas are as the document has them."""
+
+    description: str
+    server: str | None
+    arguments: list[Argument]
+    payload: Payload | None
+    accept: tuple[str, ...]
+    security: tuple[tuple[SecurityScheme, ...], ...]
+    returns: Any
+
+
+class Contents(Struct, array_like=True):
+    """Where the JSON of each recipe and schema is in a compiled body."""
+
+    recipes: list[Span]
+    schemas: dict[str, tuple[str, Span]]
+    """By reference, its key in `$defs` and its place."""
+    ref_siblings: bool
+    """Whether keywords beside a `$ref` apply, as they do from OpenAPI 3.1."""
+
+
+class Head(Struct, array_like=True):
+    """What a warm start reads."""
+
+    inputs: list[Input]
+    section: bytes
+    skipped: list[tuple[str, str]]
+    serverless: int
+    """How many operations have no usable server."""
+    contents: Span
+
+
+class Outcome(Struct):
+    """With nothing set, the compiled form is in the cache."""
+
+    error: str | None = None
+    wanted: list[str] = []
+    """URLs to fetch before asking again."""
+    files: list[str] = []
+    """The local files that were read or tried, where there is an error."""
+    compiled: tuple[bytes, bytes] | None = None
+    """The head and the body, where the cache could not take them."""

@@ -1,0 +1,196 @@
+"""Reads the operations of a document, of any version, into recipes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.sources.openapi.document import swagger
+from rushlight.gateway.sources.openapi.document.access import VARIABLE, first_server, security_scheme
+from rushlight.gateway.sources.openapi.document.bodies import is_json, is_media_type, read_payload
+from rushlight.gateway.sources.openapi.document.compiled import Argument, Recipe
+from rushlight.gateway.sources.openapi.document.limits import DocumentError
+from rushlight.gateway.sources.openapi.document.references import References
+from rushlight.gateway.sources.openapi.document.values import as_list, as_object, as_text, as_texts, is_true
+from rushlight.gateway.sources.openapi.endpoint import SecurityScheme
+
+_METHODS = {"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
+_USUAL_STYLE = {
+    "path": "simple",
+    "query": "form",
+    "header": "simple",
+    "cookie": "form",
+    "querystring": "form",
+}
+_BODY_LOCATIONS = ("body", "formData")
+
+
+@dataclass(slots=True)
+class Found:
+    method: str
+    path: str
+    operation: JsonObject
+    recipe: Recipe
+
+
+class OperationReader:
+    def __init__(self, document: Any, references: References) -> None:
+        self.document = document = as_object(document)
+        self.version = as_text(document.get("openapi") or document.get("swagger"))
+        if not self.version:
+            raise DocumentError("it is not an OpenAPI document: it has no `openapi` or `swagger` version")
+        if self.version.partition(".")[0] not in ("2", "3"):
+            raise DocumentError(
+                f"its version is {self.version[:20]}; Swagger 2.0 and OpenAPI 3 are supported"
+            )
+        self.skipped: list[tuple[str, str]] = []
+        self._references = references
+        self._is_swagger = self.version.startswith("2")
+        self._server = first_server(document.get("servers"), references.base)
+        declared = references.peek(document.get("components")).get("securitySchemes")
+        self._schemes = {
+            name: scheme
+            for name, raw in references.peek(declared or document.get("securityDefinitions")).items()
+            if (scheme := security_scheme(name, references.peek(raw)))
+        }
+
+    def operations(self) -> Iterator[Found]:
+        for path, raw_item in self._paths():
+            try:
+                item = self._object(raw_item, "the path item")
+            except DocumentError as error:
+                self.skipped.append((path, str(error)))
+                continue
+            methods = {key.upper(): value for key, value in item.items() if key.lower() in _METHODS}
+            for method, raw in (as_object(item.get("additionalOperations")) | methods).items():
+                try:
+                    operation = self._object(raw, "the operation")
+                    yield Found(method.upper(), path, operation, self._recipe(method, path, item, operation))
+                except DocumentError as error:
+                    self.skipped.append((f"{method} {path}", str(error)))
+
+    def _paths(self) -> Iterator[tuple[str, Any]]:
+        paths = self._object(self.document.get("paths"), "`paths`")
+        return ((path, item) for path, item in paths.items() if not path.startswith("x-"))
+
+    def _object(self, node: Any, what: str) -> JsonObject:
+        node = self._references.follow(node)
+        if node is not None and type(node) is not dict:
+            raise DocumentError(f"{what} is not an object")
+        return node or {}
+
+    def _recipe(self, method: str, path: str, item: JsonObject, operation: JsonObject) -> Recipe:
+        if not (method.isascii() and method.replace("-", "").isalpha()):
+            raise DocumentError("that is not an HTTP method")
+        parameters = self._parameters(item, operation)
+        body = self._object(operation.get("requestBody"), "requestBody") or swagger.request_body(
+            parameters, self._inherited(operation, "consumes")
+        )
+        summary, description = (as_text(operation.get(key)).strip() for key in ("summary", "description"))
+        if not description.startswith(summary.rstrip(".")):
+            description = f"{summary}\n\n{description}".strip()
+        accept, returns = self._responses(operation)
+        return Recipe(
+            description=description or summary,
+            server=self._server_of(item, operation),
+            arguments=self._arguments(path, parameters),
+            payload=read_payload(body, self._references) if body else None,
+            accept=accept,
+            security=self._security(operation),
+            returns=returns,
+        )
+
+    def _inherited(self, operation: JsonObject, key: str) -> list[str]:
+        return as_texts(operation.get(key) or self.document.get(key)) if self._is_swagger else []
+
+    def _parameters(self, item: JsonObject, operation: JsonObject) -> list[JsonObject]:
+        """The path item's, then the operation's, which replace any of the same name and location."""
+        merged: dict[tuple[str, str], JsonObject] = {}
+        for owner in (item, operation):
+            listed = self._references.follow(owner.get("parameters")) or []
+            if type(listed) is not list:
+                raise DocumentError("`parameters` is not a list")
+            for raw in listed:
+                parameter = self._object(raw, "a parameter")
+                name, location = as_text(parameter.get("name")), as_text(parameter.get("in"))
+                if location == "body":
+                    name = "body"
+                elif location not in _USUAL_STYLE and location not in _BODY_LOCATIONS:
+                    raise DocumentError(f"the parameter {name[:100]!r} has no valid `in`")
+                if name:
+                    merged[location, name.lower() if location == "header" else name] = parameter
+        return list(merged.values())
+
+    def _arguments(self, path: str, parameters: list[JsonObject]) -> list[Argument]:
+        """The path key decides which path parameters there are, whatever is declared."""
+        arguments = [self._argument(p) for p in parameters if p["in"] not in _BODY_LOCATIONS]
+        template = path.partition("#")[0]
+        variables = dict.fromkeys(VARIABLE.findall(template))
+        in_route = set(VARIABLE.findall(template.partition("?")[0]))
+        arguments = [a for a in arguments if a.location != "path" or a.name in variables]
+        filled = {a.name for a in arguments if a.location == "path" or a.name not in in_route}
+        return arguments + [
+            Argument(name, "path", "simple", False, {"type": "string"}, required=True)
+            for name in variables
+            if name not in filled
+        ]
+
+    def _argument(self, parameter: JsonObject) -> Argument:
+        schema, media_type = parameter.get("schema"), None
+        if content := as_object(parameter.get("content")):
+            media_type, media = next(iter(content.items()))
+            schema = self._references.peek(media).get("schema")
+        elif schema is None or self._is_swagger:
+            parameter = swagger.parameter(parameter)
+            schema = parameter["schema"]
+        location = parameter["in"]
+        style = as_text(parameter.get("style")) or _USUAL_STYLE[location]
+        return Argument(
+            name=as_text(parameter["name"]),
+            location=location,
+            style=style,
+            explode=is_true(parameter.get("explode", style in ("form", "cookie", "deepObject"))),
+            schema=schema,
+            required=location == "path" or is_true(parameter.get("required")),
+            allow_reserved=is_true(parameter.get("allowReserved")),
+            media_type=media_type,
+            notes={
+                key: parameter[key] for key in ("description", "deprecated", "example") if parameter.get(key)
+            },
+        )
+
+    def _responses(self, operation: JsonObject) -> tuple[tuple[str, ...], Any]:
+        """The media types of success, and the schema of the first that is JSON."""
+        peek = self._references.peek
+        responses = peek(operation.get("responses"))
+        accept: dict[str, None] = {}
+        returns = None
+        for status in sorted(status for status in responses if status.startswith("2")) or ["default"]:
+            response = peek(responses.get(status))
+            if self._is_swagger:
+                content = swagger.response_content(response, self._inherited(operation, "produces"))
+            else:
+                content = as_object(response.get("content"))
+            for media_type, media in content.items():
+                if is_media_type(media_type):
+                    accept[media_type] = None
+                    if returns is None and (media_type == "*/*" or is_json(media_type)):
+                        returns = peek(media).get("schema")
+        return tuple(accept), returns
+
+    def _server_of(self, item: JsonObject, operation: JsonObject) -> str | None:
+        base = self._references.base
+        if self._is_swagger:
+            servers = swagger.servers(self.document, operation, base)
+        else:
+            servers = operation.get("servers") or item.get("servers") or []
+        return first_server(servers, base) if servers else self._server
+
+    def _security(self, operation: JsonObject) -> tuple[tuple[SecurityScheme, ...], ...]:
+        required = operation.get("security", self.document.get("security"))
+        if required is None:  # Many documents declare their schemes, and forget to require them.
+            return tuple((scheme,) for scheme in self._schemes.values())
+        return tuple(
+            tuple(self._schemes[name] for name in as_object(alternative) if name in self._schemes)
+            for alternative in as_list(required)
+        )

@@ -1,0 +1,67 @@
+"""Bytes of JSON or YAML, perhaps gzipped, to plain values."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from rushlight.gateway.sources.openapi.document.limits import Budget, DocumentError
+
+GZIP_MAGIC = b"\x1f\x8b"
+JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+
+_YAML_NAME = re.compile(r"\.ya?ml(?:\.gz)?$", re.IGNORECASE)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
+_CHUNK = 1 << 20
+
+
+def parse(data: bytes, name: str, budget: Budget) -> Any:
+    if data.startswith(GZIP_MAGIC):
+        data = _gunzip(data, budget)
+    budget.spend(len(data))
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if JSON_START.match(data):
+        _check_depth(data, budget)
+        try:
+            return msgspec.json.decode(data)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            if not _YAML_NAME.search(name):  # YAML's flow style begins as JSON does.
+                raise DocumentError(f"it is not valid JSON: {_with_line(error, data)}") from None
+
+    from rushlight.gateway.sources.openapi.document.yaml12 import parse_yaml
+
+    return parse_yaml(data, budget)
+
+
+def _gunzip(data: bytes, budget: Budget) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read(budget.left + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DocumentError(f"it is not valid gzip: {error}") from None
+
+
+def _check_depth(data: bytes, budget: Budget) -> None:
+    """Counts the brackets outside strings, which takes a fraction of the time that parsing does."""
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = unescaped.translate(_STEPS, _NOT_STRUCTURE)
+    depth, in_string = 0, False
+    for start in range(0, len(marks), _CHUNK):
+        steps = np.frombuffer(marks[start : start + _CHUNK], np.int8)
+        quoted = np.logical_xor.accumulate(steps == 0) ^ in_string
+        depths = np.cumsum(steps * ~quoted, dtype=np.int32) + depth
+        if depths.max() > budget.max_depth:
+            raise budget.too_deep()
+        depth, in_string = int(depths[-1]), bool(quoted[-1])
+
+
+def _with_line(error: Exception, data: bytes) -> str:
+    def line(position: re.Match[str]) -> str:
+        return "(line {})".format(data.count(b"\n", 0, int(position[1])) + 1)
+
+    return re.sub(r"\(byte (\d+)\)", line, str(error).removeprefix("JSON is malformed: "))

@@ -1,0 +1,140 @@
+"""Runs compile jobs off the event loop: small ones in a thread, and the rest in worker processes.
+
+`multiprocessing` would import the user's main script again in every worker.
+"""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+import msgspec
+
+from rushlight.gateway.sources.openapi.document.compiled import Job, Outcome
+
+THREAD_BYTES = 400_000  # Of JSON: compiling this much takes less time than starting a worker does.
+IDLE_SECONDS = 1.0
+MAX_WORKERS = 8  # Each may hold a few hundred megabytes, and a container's quota may be far below its cores.
+
+_WORKER = "rushlight.gateway.sources.openapi.document.worker"
+_SIZE_BYTES = 8
+
+T = TypeVar("T")
+
+
+def send(pipe: IO[bytes], message: Any) -> None:
+    data = msgspec.msgpack.encode(message)
+    pipe.writelines((len(data).to_bytes(_SIZE_BYTES), data))
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes], kind: type[T]) -> T:
+    """Raises `msgspec.DecodeError` if the other side has gone."""
+    return msgspec.msgpack.decode(pipe.read(int.from_bytes(pipe.read(_SIZE_BYTES))), type=kind)
+
+
+class _Worker:
+    """A process that starts with its first job."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def run(self, job: Job) -> Outcome:
+        try:
+            process = self._process = self._process or _start()
+        except OSError:
+            return _compile_here(job)  # Where processes cannot be started, that only costs speed.
+        assert process.stdin and process.stdout
+        try:
+            send(process.stdin, job)
+            return receive(process.stdout, Outcome)
+        except (OSError, msgspec.DecodeError):
+            self.stop()
+            return Outcome(error=f"the process that was reading it ended with status {process.returncode}")
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with suppress(OSError), process:
+                pass  # Leaving the block closes its pipes, which ends it, and waits.
+
+
+class Pool:
+    """Each worker has a thread of its own, so jobs advance even while the event loop is busy."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._waiting: deque[tuple[Job, Future[Outcome]]] = deque()
+        self._changed = threading.Condition()
+        self._threads = self._idle = self._bytes_in_threads = 0
+
+    async def compile(self, job: Job, weight: int) -> Outcome:
+        """`weight` is the size of JSON that would take as long."""
+        if self._bytes_in_threads + weight > THREAD_BYTES:
+            return await asyncio.wrap_future(self._submit(job))
+        self._bytes_in_threads += weight
+        try:
+            return await asyncio.to_thread(_compile_here, job)
+        finally:
+            self._bytes_in_threads -= weight
+
+    def _submit(self, job: Job) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        with self._changed:
+            self._waiting.append((job, future))
+            self._changed.notify()
+            if len(self._waiting) > self._idle and self._threads < self._size:
+                self._threads += 1
+                threading.Thread(target=self._serve, name="rushlight-compile", daemon=True).start()
+        return future
+
+    def _serve(self) -> None:
+        worker = _Worker()
+        while task := self._next():
+            job, future = task
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(worker.run(job))
+                except Exception as error:
+                    future.set_exception(error)
+        worker.stop()
+
+    def _next(self) -> tuple[Job, Future[Outcome]] | None:
+        with self._changed:
+            self._idle += 1
+            self._changed.wait_for(lambda: self._waiting, IDLE_SECONDS)
+            self._idle -= 1
+            if self._waiting:
+                return self._waiting.popleft()
+            self._threads -= 1
+            return None
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # The worker imports what this process would, and nothing from the working folder.
+    paths = os.pathsep.join(path for path in sys.path if path)
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", _WORKER],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
+        start_new_session=True,  # Ctrl-C is for the parent to handle.
+    )
+
+
+def _compile_here(job: Job) -> Outcome:
+    from rushlight.gateway.sources.openapi.document.compiler import compile_document
+
+    return compile_document(job)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+POOL = Pool(min(_cores(), MAX_WORKERS))

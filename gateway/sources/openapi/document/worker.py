@@ -1,0 +1,36 @@
+"""The program that compiles documents for a pool: jobs come on stdin, and outcomes go to stdout."""
+
+import gc
+import os
+import sys
+import threading
+from queue import SimpleQueue
+
+from rushlight.gateway.sources.openapi.document.compiled import Job
+from rushlight.gateway.sources.openapi.document.compiler import compile_document
+from rushlight.gateway.sources.openapi.document.pool import receive, send
+
+
+def main() -> None:
+    jobs: SimpleQueue[Job] = SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    # A parsed document is millions of objects and no garbage, so collecting meanwhile only costs time.
+    gc.disable()
+    gc.freeze()
+    while True:
+        send(sys.stdout.buffer, compile_document(jobs.get()))
+        gc.collect()
+
+
+def _listen(jobs: SimpleQueue[Job]) -> None:
+    """Input ends when the parent has no more work or has died; either way nothing is left to do."""
+    try:
+        with open(0, "rb") as stdin:
+            while True:
+                jobs.put(receive(stdin, Job))
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
