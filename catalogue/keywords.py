@@ -48,7 +48,7 @@ class KeywordIndex:
             scores[holders] += rarity * self._saturated[rows]
         return scores
 
-    def _rows(self, term: int) -> slice | NDArray[np.int64]:
+    def _rows(self, term: int) -> slice | NDArray[np.integer]:
         low, high = self._terms.searchsorted(term), self._terms.searchsorted(term, "right")
         if high == low:
             return slice(0)

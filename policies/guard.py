@@ -23,7 +23,7 @@ _MAX_VIEWS = 256
 class Guard:
     def __init__(self, hooks: Sequence[Hook] = ()) -> None:
         self._hooks = list(hooks)
-        self._bulk = [hook for hook in hooks if isinstance(hook, BulkHook)]
+        self._bulk: list[BulkHook] = [hook for hook in hooks if isinstance(hook, BulkHook)]
         self._single = [hook for hook in hooks if not isinstance(hook, BulkHook)]
         self._views: dict[tuple[int, ...], tuple[View, list[Mask]]] = {}
 

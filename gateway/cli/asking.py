@@ -77,7 +77,7 @@ def call(choice: Choice, whole: bool, as_json: bool) -> None:
     _expect(words, 2, "the operation's NAME, then its arguments as one JSON object")
     name, arguments = [*words, ""][:2]
     if arguments == "-":
-        arguments = click.get_text_stream("stdin", "utf-8-sig", "replace").read()
+        arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
 
     async def work(gateway: "Gateway") -> "Reply":
         client = gateway.client()

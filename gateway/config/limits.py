@@ -12,10 +12,10 @@ class Limits(Table):
     max_hits: PositiveInt = 20
     chain_hits: PositiveInt = 100
     query_bytes: PositiveInt = 256
-    page_bytes: int = Field(2_000, ge=1_000)
-    details_bytes: int = Field(8_000, ge=1_000)
-    reply_bytes: int = Field(20_000, ge=2_000)
-    instructions_bytes: int = Field(512, ge=300)
+    page_bytes: int = Field(default=2_000, ge=1_000)
+    details_bytes: int = Field(default=8_000, ge=1_000)
+    reply_bytes: int = Field(default=20_000, ge=2_000)
+    instructions_bytes: int = Field(default=512, ge=300)
     direct_page_size: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 60
     startup_seconds: PositiveFloat = 5
@@ -25,7 +25,7 @@ class Limits(Table):
     approval_characters: PositiveInt = 20_000
 
     result_bytes: PositiveInt = 64 * MB
-    image_bytes: int = Field(200_000, ge=0)
+    image_bytes: int = Field(default=200_000, ge=0)
     upload_bytes: PositiveInt = 64 * MB
     kept_seconds: PositiveFloat = 600
     kept_bytes_per_caller: PositiveInt = 128 * MB

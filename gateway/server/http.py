@@ -84,7 +84,7 @@ class HttpApp:
 
 def _security(settings: HttpSettings, own_url: str) -> TransportSecuritySettings:
     own = urlsplit(own_url)
-    # Any port: a tunnel or a container's port mapping changes it, and a rebinding attack cannot change the name.
+    # Any port: tunnels and containers change it, and DNS rebinding shows in the name.
     hosts = [
         own.netloc,
         *(spelling for h in (*_LOOPBACK, *settings.allowed_hosts) for spelling in (h, f"{h}:*")),

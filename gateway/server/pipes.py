@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import cast
 
 _CHUNK_BYTES = 1 << 18
 _FLUSH_SECONDS = 2
@@ -40,10 +39,9 @@ class Pipes(asyncio.Protocol):
         """Pipes and sockets are watched by the loop. Files, terminals and Windows need a thread."""
         loop = asyncio.get_running_loop()
         if _is_pipe(self._outgoing):
-            writer, _ = await loop.connect_write_pipe(
+            self._writer, _ = await loop.connect_write_pipe(
                 lambda: self._output, os.fdopen(self._outgoing, "wb", 0)
             )
-            self._writer = cast(asyncio.WriteTransport, writer)
         if _is_pipe(self._incoming):
             await loop.connect_read_pipe(lambda: self, os.fdopen(self._incoming, "rb", 0))
         else:

@@ -64,23 +64,23 @@ class McpServer(Server[Any]):
         await self._bus.publish(ToolsListChanged())
         await asyncio.gather(*(s.send_tool_list_changed() for s in self._listening), return_exceptions=True)
 
-    async def _greet(self, context: Context, params: Any) -> None:
+    async def _greet(self, ctx: Context, params: Any) -> None:
         # The bus reaches only modern clients.
-        if self._connected and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            self._listening.add(context.session)
-            context.session._connection.exit_stack.callback(self._listening.discard, context.session)
+        if self._connected and ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._listening.add(ctx.session)
+            ctx.session._connection.exit_stack.callback(self._listening.discard, ctx.session)
 
-    async def _instruct(self, context: Context, call_next: CallNext) -> HandlerResult:
+    async def _instruct(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK has one text for everybody; ours names only what this caller may see."""
-        result = await call_next(context)
-        if context.method in _OPENINGS and isinstance(result, dict):
-            caller = self._exchange_for(context).caller
+        result = await call_next(ctx)
+        if ctx.method in _OPENINGS and isinstance(result, dict):
+            caller = self._exchange_for(ctx).caller
             if text := instructions(self._gateway.edition, caller, self._direct):
                 result["instructions"] = text
         return result
 
-    async def _list_tools(self, context: Context, params: types.PaginatedRequestParams) -> JsonObject:
-        caller = self._exchange_for(context).caller
+    async def _list_tools(self, ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
+        caller = self._exchange_for(ctx).caller
         try:
             tools, cursor = await list_tools(self._gateway.edition, caller, self._direct, params.cursor)
         except ToolError as error:
@@ -93,12 +93,12 @@ class McpServer(Server[Any]):
             "cacheScope": "private",
         }
 
-    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> JsonObject:
-        modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
-        exchange = self._exchange_for(context)
+    async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> JsonObject:
+        modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        exchange = self._exchange_for(ctx)
         exchange.direct = self._direct
-        exchange.progress = context.session.report_progress
-        exchange.cannot_ask = _why_not_ask(context, modern)
+        exchange.progress = ctx.session.report_progress
+        exchange.cannot_ask = _why_not_ask(ctx, modern)
         if modern and params.request_state is not None:
             exchange.state = params.request_state
             responses = (params.input_responses or {}).items()
@@ -118,24 +118,24 @@ class McpServer(Server[Any]):
                     "inputRequests": requests,
                     "requestState": outcome.state,
                 }
-            exchange.answers = {key: await self._ask(context, ask) for key, ask in outcome.asks.items()}
+            exchange.answers = {key: await self._ask(ctx, ask) for key, ask in outcome.asks.items()}
             exchange.state = outcome.state
         raise MCPError(types.INTERNAL_ERROR, "The tool asked too many questions.")
 
-    async def _ask(self, context: Context, ask: JsonObject) -> JsonObject:
+    async def _ask(self, ctx: Context, ask: JsonObject) -> JsonObject:
         with suppress(TimeoutError, MCPError, ValueError):
             async with asyncio.timeout(self._gateway.edition.limits.approval_seconds):
-                session = context.session
+                session = ctx.session
                 return _plain(
-                    await session.elicit_form(ask["message"], ask["requestedSchema"], context.request_id)
+                    await session.elicit_form(ask["message"], ask["requestedSchema"], ctx.request_id)
                 )
         return {"action": "cancel"}
 
 
-def _why_not_ask(context: Context, modern: bool) -> str | None:
-    if not modern and not context.session.can_send_request:
+def _why_not_ask(ctx: Context, modern: bool) -> str | None:
+    if not modern and not ctx.session.can_send_request:
         return "this client's protocol can ask the user only with [http] stateful = true on the gateway"
-    capabilities = context.session.client_capabilities
+    capabilities = ctx.session.client_capabilities
     elicitation = capabilities.elicitation if capabilities else None
     if elicitation is None or (elicitation.url is not None and elicitation.form is None):
         return "this client cannot ask the user (it does not support elicitation)"

@@ -24,7 +24,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 
 async def start(gateway: Gateway, transport_module: str) -> None:
-    """Load the sources while `transport_module` is imported. Raises `ConfigError` if nothing can ever load."""
+    """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
     gc.disable()  # Start-up makes a million objects and no garbage.
     try:
         await asyncio.gather(gateway.start(), asyncio.to_thread(import_module, transport_module))

@@ -10,7 +10,7 @@ def document(paths, **rest):
 
 
 def library(size):
-    """`size` operations: readN for even N and removeN for odd N, each with a path `id` and a query `copies`."""
+    """`size` operations: readN for even N and removeN for odd N, with arguments `id` and `copies`."""
     paths = {}
     for n in range(size):
         method, verb = [("get", "read"), ("delete", "remove")][n % 2]

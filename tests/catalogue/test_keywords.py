@@ -1,0 +1,58 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rushlight.catalogue import analysis
+from rushlight.catalogue.keywords import KeywordIndex
+from rushlight.catalogue.postings import build_postings
+from rushlight.catalogue.query import Query
+from rushlight.catalogue.ranking import Ranking
+from rushlight.catalogue.text import clip, plain
+
+WORDS = ["loan", "loans", "shelf", "member", "renew", "the", "überfällig", "東京"]
+texts = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
+
+
+def terms(text):
+    return [analysis.term(word) for word in analysis.words(text)]
+
+
+def test_spellings_of_a_word_are_one_term():
+    assert terms("listOverdueLoans") == terms("listing the overdue_loan") == terms("LIST overdue-loans")
+    assert terms("Überfällig") == terms("uberfallig") == terms("U\u0308berfa\u0308llig")
+
+
+@given(st.lists(st.lists(texts, max_size=5), max_size=4), texts)
+def test_scores_do_not_depend_on_how_operations_are_split_among_sources(sections, query):
+    def index(groups):
+        return KeywordIndex([build_postings([[(text, 1)] for text in group])[0] for group in groups])
+
+    whole = index([[text for section in sections for text in section]])
+
+    np.testing.assert_allclose(index(sections).scores(terms(query)), whole.scores(terms(query)), rtol=1e-5)
+
+
+@given(st.lists(st.sampled_from([-np.inf, 0.5, 1, 2, 3]), max_size=60), st.integers(1, 8))
+def test_best_first_is_a_stable_sort_of_the_hits(scores, expected):
+    hits = [place for place, score in enumerate(scores) if score > -np.inf]
+
+    found = list(Ranking(np.array(scores, np.float32)).best_first(expected))
+
+    assert found == sorted(hits, key=lambda place: -scores[place])
+
+
+def test_only_source_and_tag_are_syntax():
+    query = Query.parse('late AND "loans* Source:Lib tag:"Front Desk" https://x.example/tag:y')
+
+    assert query == Query('late AND "loans* https://x.example/tag:y', ("lib",), ("front-desk",))
+
+
+@given(st.text(), st.integers(3, 40))
+def test_clipped_text_fits(text, size):
+    assert len(clip(text, size).encode()) <= size
+
+
+def test_markup_goes_and_placeholders_stay():
+    text = "<p>See [the guide](https://x.example/a_(b)) for **all** of <code>a/**/b</code>.</p>\nUse <id> &amp; go."
+
+    assert plain(text) == "See the guide for all of a/**/b. Use <id> & go."
