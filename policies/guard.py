@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _MAX_VIEWS = 256
 class Guard:
     def __init__(self, hooks: Sequence[Hook] = ()) -> None:
         self._hooks = list(hooks)
-        self._bulk: list[BulkHook] = [hook for hook in hooks if isinstance(hook, BulkHook)]
+        self._bulk = [cast(BulkHook, hook) for hook in hooks if isinstance(hook, BulkHook)]
         self._single = [hook for hook in hooks if not isinstance(hook, BulkHook)]
         self._views: dict[tuple[int, ...], tuple[View, list[Mask]]] = {}
 

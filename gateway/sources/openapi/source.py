@@ -92,7 +92,7 @@ class OpenApiSource(Source):
         return (await self._loader.load(self._fetch))[0], None
 
     async def _load_remote(self) -> tuple[Compiled, str | None]:
-        """The document, and why it is not as it should be. What cannot be had comes from the last good copy."""
+        """The document, and why it is not as it should be. The last good copy fills any gap."""
         copies = Cache(self.environment.cache_folder / "copies")
         key = cache_key(self.name, self._url or self._location)
         stored = await asyncio.to_thread(copies.read, key)

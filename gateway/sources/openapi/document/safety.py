@@ -9,14 +9,22 @@ _IDEMPOTENT = Annotations(idempotent=True)
 _CAUTIOUS = Annotations()
 
 _READING = frozenset(
-    ["get", "list", "describe", "read", "find", "search", "query", "fetch", "retrieve", "show", "view", "lookup", "check", "count", "head", "options", "download", "browse", "is", "has", "can", "validate", "verify", "preview", "estimate"]
+    """get list describe read find search query fetch retrieve show view lookup check count head options
+    download browse is has can validate verify preview estimate""".split()
 )
 _CHANGING = frozenset(
-    ["delete", "remove", "destroy", "purge", "erase", "wipe", "create", "add", "insert", "modify", "rename", "revoke", "cancel", "terminate", "kill", "reboot", "restart", "reset", "enable", "disable", "activate", "deactivate", "suspend", "unsuspend", "subscribe", "unsubscribe", "send", "resend", "submit", "approve", "reject", "attach", "detach", "assign", "unassign", "associate", "disassociate", "register", "deregister", "unregister", "authorize", "unpublish", "unlock", "unblock", "unfollow", "unlink", "untag", "uninstall", "logout", "signout", "shutdown", "regenerate", "rotate", "flush"]
+    """delete remove destroy purge erase wipe create add insert modify rename revoke cancel terminate kill
+    reboot restart reset enable disable activate deactivate suspend unsuspend subscribe unsubscribe send
+    resend submit approve reject attach detach assign unassign associate disassociate register deregister
+    unregister authorize unpublish unlock unblock unfollow unlink untag uninstall logout signout shutdown
+    regenerate rotate flush""".split()
 )
 # Each of these is also a noun, so it counts only where a name puts its verb and nothing says "read".
 _PERHAPS_CHANGING = frozenset(
-    ["update", "set", "put", "post", "patch", "edit", "change", "write", "save", "upload", "import", "start", "stop", "run", "execute", "invoke", "trigger", "apply", "restore", "move", "copy", "merge", "publish", "deploy", "install", "upgrade", "lock", "block", "close", "clear", "drop", "transfer", "pay", "purchase", "buy", "refund", "invite", "join", "leave", "accept", "confirm", "archive", "tag", "mark", "toggle", "increase", "decrease", "promote", "allocate", "replace", "pause", "resume", "abort", "failover"]
+    """update set put post patch edit change write save upload import start stop run execute invoke trigger
+    apply restore move copy merge publish deploy install upgrade lock block close clear drop transfer pay
+    purchase buy refund invite join leave accept confirm archive tag mark toggle increase decrease promote
+    allocate replace pause resume abort failover""".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _METHOD_PREFIX = re.compile(r"^(?:GET|HEAD|[Gg]et(?=[_ -][A-Z][a-z]+[A-Z]))[_ -]")

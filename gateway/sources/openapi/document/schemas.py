@@ -15,10 +15,13 @@ Use = tuple[str, frozenset[str]]
 
 _NONE: frozenset[str] = frozenset()
 _KEPT = frozenset(
-    ["type", "enum", "const", "format", "default", "examples", "deprecated", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties", "dependentRequired", "contentMediaType", "contentEncoding"]
+    """type enum const format default examples deprecated minimum maximum exclusiveMinimum exclusiveMaximum
+    multipleOf minLength maxLength pattern minItems maxItems uniqueItems minContains maxContains
+    minProperties maxProperties dependentRequired contentMediaType contentEncoding""".split()
 )
 _ONE_SCHEMA = frozenset(
-    ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"]
+    """items additionalProperties not if then else contains propertyNames unevaluatedProperties
+    unevaluatedItems""".split()
 )
 _NAMED_SCHEMAS = frozenset(("properties", "patternProperties", "dependentSchemas"))
 _COMBINED = ("allOf", "anyOf", "oneOf")
