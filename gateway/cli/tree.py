@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rushlight.gateway.cli import asking, inspecting, serving
+from rushlight.gateway.cli import asking, demo, inspecting, serving
 
 
 class _Tree(click.Group):
@@ -31,6 +31,7 @@ def rushlight() -> None:
 
 
 for _command in (
+    demo.demo,
     serving.start,
     serving.stream,
     asking.search,
