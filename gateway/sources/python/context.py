@@ -21,7 +21,7 @@ class Context:
         self.deadline = time.monotonic() + call.deadline - self._loop.time()
         """On the clock of `time.monotonic`."""
         self.cancelled = threading.Event()
-        """Set once nobody waits for the result. A thread cannot be stopped, so a sync function should look."""
+        """Set once nobody waits for the result. A thread cannot be stopped, so a sync one should look."""
         self.trace = call.trace
         self.answers = call.answers
         """The person's answers to the `Question` that the function last returned, by key."""

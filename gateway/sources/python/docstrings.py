@@ -1,12 +1,18 @@
 """What a function says about itself."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import docstring_parser
+from docstring_parser.common import DocstringExample, DocstringParam, DocstringRaises
+
+_FOR_PROGRAMMERS = (DocstringParam, DocstringRaises, DocstringExample)
+_ASIDE = re.compile(r"^(?:Notes?|Warnings?|Important|Caution|Danger):\n(?:(?: .*)?\n)*(?: .*)?", re.MULTILINE)
+"""Google-style sections that the parser would drop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +26,13 @@ def documentation(function: Callable[..., Any]) -> Documentation:
     text = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
     if "\n" not in text:
         return Documentation(text)
-    parsed = docstring_parser.parse(text)
-    paragraphs = [(parsed.description or "").strip()]
-    if parsed.returns and parsed.returns.description:
-        paragraphs.append(f"Returns: {parsed.returns.description}")
+    parsed = docstring_parser.parse(_ASIDE.sub("", text))
+    paragraphs = [(parsed.description or "").strip(), *(aside.strip() for aside in _ASIDE.findall(text))]
+    paragraphs += (
+        f"{section.args[0].capitalize()}: {section.description}"
+        for section in parsed.meta
+        if section.description and not isinstance(section, _FOR_PROGRAMMERS)
+    )
     notes = {
         parameter.arg_name: parameter.description for parameter in parsed.params if parameter.description
     }

@@ -77,7 +77,7 @@ class Registry:
     def _register(self, name: str, function: Any, schema: JsonObject | None, options: Options) -> None:
         if not callable(function):
             raise TypeError(f"{function!r} is not a function. To name an operation, write name=….")
-        if not name:
+        if name in ("", "<lambda>"):
             raise ValueError(f"{function!r} has no name of its own: pass name=….")
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import islice
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -16,6 +17,7 @@ from pydantic import (
     ValidationError,
     create_model,
 )
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from rushlight.catalogue.errors import ToolError
@@ -62,6 +64,12 @@ class TypedSignature:
         self._contexts = [p.name for p in self._parameters if _bare(self._hints.get(p.name)) is Context]
         arguments = [p for p in self._parameters if p.name not in self._contexts]
         self._files = [p.name for p in arguments if _file_type(self._hints.get(p.name))]
+        # Pydantic would pass a copy.
+        self._defaults = {
+            p.name: p.default
+            for p in arguments
+            if p.default is not p.empty and not isinstance(p.default, FieldInfo)
+        }
         # Fields go by number, as a parameter may be named `json`, `model_config` or `_private`.
         self._fields = {f"field{number}": p.name for number, p in enumerate(arguments)}
         fields: dict[str, Any] = dict(zip(self._fields, map(self._field, arguments), strict=True))
@@ -70,12 +78,13 @@ class TypedSignature:
         del self.schema["title"]
         for name, described in self.schema["properties"].items():
             note = described.get("description") or notes.get(name)
-            if text := " ".join(filter(None, [note, name in self._files and FILE_HINT])):
+            if text := " ".join(filter(None, [name in self._files and FILE_HINT, note])):
                 described["description"] = text
 
     async def bind(self, call: Call, context: Context) -> Callable[[], Any]:
         converted = self._convert(call.arguments)
         values = {name: getattr(converted, field) for field, name in self._fields.items()}
+        values |= {name: value for name, value in self._defaults.items() if name not in call.arguments}
         values |= dict.fromkeys(self._contexts, context)
         for name in self._files:
             if isinstance(given := call.arguments.get(name), str):
@@ -104,7 +113,7 @@ class TypedSignature:
 
     def _convert(self, arguments: JsonObject) -> BaseModel:
         try:
-            converted = self._model.model_validate_json(to_json(arguments), strict=True)
+            converted = self._validated(arguments)
         except ValidationError as error:
             errors = islice(error.errors(include_url=False, include_input=False), 50)
             faults = (
@@ -114,6 +123,15 @@ class TypedSignature:
         if message := summary(respellings(arguments, converted)):
             raise ToolError("invalid_arguments", message)
         return converted
+
+    def _validated(self, arguments: JsonObject) -> BaseModel:
+        try:
+            return self._model.model_validate_json(to_json(arguments), strict=True)
+        except ValidationError as error:
+            if not any(fault["type"] == "int_type" for fault in error.errors()):
+                raise
+        # To JSON Schema 3.0 is an integer, and some clients write every number so.
+        return self._model.model_validate_json(to_json(_whole_numbers(arguments)), strict=True)
 
 
 class ExplicitSignature:
@@ -131,6 +149,40 @@ class ExplicitSignature:
 
     def returns(self) -> None:
         return None
+
+
+def obstacle(function: Callable[..., Any]) -> str | None:
+    """Why `function` can have no schema. Far cheaper than making one, as functions share their types."""
+    try:
+        hints, parameters = _hints(function), _named_parameters(function)
+    except (NameError, ValueError, TypeError, SyntaxError) as error:
+        return f"its annotations cannot be read: {error}"
+    for parameter in parameters:
+        hint = _bare(hints.get(parameter.name, Any))
+        if hint in (Context, *_FILE_TYPES):
+            continue
+        with suppress(TypeError):  # Unhashable, so left to the first use.
+            # The bare type is likely cached, but metadata in `Annotated` may teach pydantic the type.
+            if _why_not_json(hint) and (cause := _why_not_json(hints[parameter.name])):
+                return f"the type of {parameter.name} has no JSON form: {cause}"
+    return None
+
+
+@lru_cache(maxsize=1_024)
+def _why_not_json(hint: Any) -> str | None:
+    try:
+        TypeAdapter(hint).json_schema(schema_generator=_Schemas)
+    except (PydanticUserError, NameError) as error:
+        return str(error).partition("\n")[0].partition(". ")[0]
+    return None
+
+
+def _whole_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -8,18 +8,20 @@ from typing import Any
 
 from pydantic import PydanticUserError
 
+from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Entry
+from rushlight.catalogue.schemas import brief
 from rushlight.catalogue.schemas.structure import fields_of
-from rushlight.catalogue.section import Section, build_section
+from rushlight.catalogue.section import build_section
 from rushlight.catalogue.text import first_sentence, plain
 from rushlight.gateway.calls import Call, Question, Result
-from rushlight.gateway.sources.base import Definition, Environment, Listing, Source, SourceError
+from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
 from rushlight.gateway.sources.python.context import Context
 from rushlight.gateway.sources.python.docstrings import documentation
 from rushlight.gateway.sources.python.registry import Registered, Registry
 from rushlight.gateway.sources.python.results import outcome
 from rushlight.gateway.sources.python.settings import PythonSettings
-from rushlight.gateway.sources.python.signature import ExplicitSignature, TypedSignature
+from rushlight.gateway.sources.python.signature import ExplicitSignature, TypedSignature, obstacle
 from rushlight.gateway.sources.python.threads import Threads, ordinary
 
 
@@ -43,9 +45,7 @@ class PythonSource(Source):
         if self._unwatch is None:
             self._unwatch = registry.watch(partial(self._on_addition, asyncio.get_running_loop()))
         self._is_stale = False
-        functions = registry.registered()
-        section = await asyncio.to_thread(self._section, functions)
-        return Listing(section, lambda operation: self._define(functions[operation.position]))
+        return await asyncio.to_thread(self._listing, registry.registered())
 
     async def close(self) -> None:
         if self._unwatch:
@@ -59,10 +59,17 @@ class PythonSource(Source):
             self._is_stale = True
             loop.call_soon_threadsafe(self.environment.changed, self)
 
-    def _section(self, functions: list[Registered]) -> Section:
-        return build_section(self.name, list(map(_entry, functions)), self.settings.curation(self.name))
+    def _listing(self, registered: list[Registered]) -> Listing:
+        usable, skipped = [], []
+        for each in registered:
+            if each.schema is None and (reason := obstacle(each.function)):
+                skipped.append(Skipped(each.name, reason))
+            else:
+                usable.append(each)
+        section = build_section(self.name, list(map(_entry, usable)), self.settings.curation(self.name))
+        return Listing(section, lambda found: self._define(found.name, usable[found.position]), skipped)
 
-    def _define(self, registered: Registered) -> Definition:
+    def _define(self, name: str, registered: Registered) -> Definition:
         function = registered.function
         documented = documentation(function)
         try:
@@ -78,7 +85,12 @@ class PythonSource(Source):
 
         async def handler(call: Call) -> Result | Question:
             context = Context(call)
-            return await self._run(await signature.bind(call, context), context, is_async=is_async)
+            try:
+                bound = await signature.bind(call, context)
+            except ToolError as error:
+                error.extra["signature"] = brief.signature(name, signature.schema)
+                raise
+            return await self._run(bound, context, is_async=is_async)
 
         description = registered.description or documented.description
         return Definition(description, signature.schema, handler, signature.returns)
@@ -86,9 +98,14 @@ class PythonSource(Source):
     async def _run(self, bound: Callable[[], Any], context: Context, *, is_async: bool) -> Result | Question:
         try:
             value = bound() if is_async else await self._threads.run(partial(_settled, bound))
+            if inspect.isasyncgen(value):
+                value = [item async for item in value]
             return outcome(await value if inspect.isawaitable(value) else value)
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as error:
             context.cancelled.set()
+            if (task := asyncio.current_task()) and not task.cancelling():
+                # Something that the function awaited was cancelled. The caller still waits for a reply.
+                raise ordinary(error) from error
             raise
         except SystemExit as error:
             raise ordinary(error) from error
@@ -97,14 +114,14 @@ class PythonSource(Source):
 def _settled(bound: Callable[[], Any]) -> Any:
     """Writing JSON drains a generator, which may block too. A plain wrapper may give a coroutine."""
     value = bound()
-    return value if inspect.isawaitable(value) else outcome(value)
+    return value if inspect.isawaitable(value) or inspect.isasyncgen(value) else outcome(value)
 
 
 def _entry(registered: Registered) -> Entry:
     documented = documentation(registered.function)
     description = registered.description or documented.description
     schema = registered.schema
-    names = _parameter_names(registered.function) if schema is None else tuple(fields_of(schema, schema))
+    names = inspect.signature(registered.function).parameters if schema is None else fields_of(schema, schema)
     return Entry(
         own_name=registered.name,
         origin=registered.name,
@@ -114,13 +131,6 @@ def _entry(registered: Registered) -> Entry:
         tags=registered.tags,
         aliases=registered.aliases,
         deprecated=hasattr(registered.function, "__deprecated__"),
-        parameter_words=names,
+        parameter_words=tuple(names),
         parameter_notes=tuple(documented.parameters.values()),
     )
-
-
-def _parameter_names(function: Callable[..., Any]) -> tuple[str, ...]:
-    try:
-        return tuple(inspect.signature(function).parameters)
-    except ValueError:  # Some built-in functions do not tell.
-        return ()
