@@ -53,6 +53,7 @@ def test_clipped_text_fits(text, size):
 
 
 def test_markup_goes_and_placeholders_stay():
-    text = "<p>See [the guide](https://x.example/a_(b)) for **all** of <code>a/**/b</code>.</p>\nUse <id> &amp; go."
+    text = "<p>See [the guide](https://x.example/a_(b)) for **all** of <code>a/**/b</code>.</p>\n"
+    text += "Use <id> &amp; go."
 
     assert plain(text) == "See the guide for all of a/**/b. Use <id> & go."

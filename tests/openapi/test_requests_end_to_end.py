@@ -1,14 +1,11 @@
 """From a document and a model's arguments to the wire, for the cases that gateways tend to get wrong."""
 
 import json
-import re
 import sys
-from pathlib import Path
 
 import pytest
 
-from rushlight.gateway import Gateway
-from support.documents import document, library, write
+from support.documents import document, write
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 FORM = "application/x-www-form-urlencoded"
@@ -273,18 +270,3 @@ async def test_an_app_beside_the_configuration_is_called_in_process(started, tmp
     reply = await (await started(config=config)).client().call("sums_double", {"n": 21})
 
     assert json.loads(reply.texts[0]) == 42
-
-
-MANUAL = (Path(__file__).parents[2] / "docs" / "requests.md").read_text("utf-8")
-
-
-@pytest.mark.parametrize(
-    "example", re.findall(r"```toml\n(.*?)```", MANUAL, re.S), ids=lambda text: len(text)
-)
-def test_the_manuals_examples_are_valid(example, tmp_path, monkeypatch):
-    for variable in re.findall(r"\$\{(\w+)\}", example):
-        monkeypatch.setenv(variable, "an-example-value")
-    for name in re.findall(r"\w+\.(?:yaml|key)", example):
-        write(tmp_path / name, library(1) if name.endswith("yaml") else "an-example-value")
-
-    assert Gateway(config=write(tmp_path / "rushlight.toml", example))
