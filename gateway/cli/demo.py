@@ -60,7 +60,7 @@ def _tour(table: dict[str, str], port: int) -> None:
     _step(1, tour.search, [f"{hit['name']:{width}}  {hit['summary']}" for hit in hits])
     details = tour.details.reply
     takes = f"takes {', '.join(details['inputSchema']['properties'])}, each with its JSON Schema"
-    _step(2, tour.details, [details["origin"], *filter(None, details["description"].splitlines()), takes])
+    _step(2, tour.details, [details["origin"], details["description"], takes])
     _step(
         3, tour.call, [json.dumps({key: tour.call.reply[key] for key in ("id", "status", "total", "note")})]
     )

@@ -72,7 +72,7 @@ def document(info: JsonObject, routes: Sequence[Route]) -> JsonObject:
         ]
         operation = paths.setdefault(route.path, {})[route.method.lower()] = {
             "operationId": route.name,
-            "summary": summary,
+            "summary": f"{summary}.",
             "description": description,
             "tags": [route.path.split("/")[1]],
             "parameters": parameters,
