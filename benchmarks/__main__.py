@@ -1,0 +1,49 @@
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from benchmarks import page
+from benchmarks.bench import Bench
+from benchmarks.report import Report
+
+PARTS = ("descriptors", "call_scaling", "round_trips")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.option("--write", is_flag=True, help="Put the results in docs/performance.md.")
+@click.option("--quick", is_flag=True, help="Tiny sizes and few turns: shows only that the benchmarks run.")
+@click.option(
+    "--peer-python",
+    envvar="PEER_PYTHON",
+    show_envvar=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Python that has fastmcp. Without it, FastMCP is left out.",
+)
+def main(parts: tuple[str, ...], write: bool, quick: bool, peer_python: Path | None) -> None:
+    """Run the named benchmarks, or all of them, and print their tables."""
+    if write and quick:
+        raise click.UsageError("The figures of a --quick run mean nothing, so --write refuses them.")
+    if write and not peer_python:
+        raise click.UsageError("The page compares with FastMCP, so --write needs PEER_PYTHON.")
+    if write:
+        from benchmarks.charts import draw  # Before any measuring, in case matplotlib is missing.
+
+    for name in parts or PARTS:
+        with tempfile.TemporaryDirectory(prefix="rushlight-benchmark-") as scratch:
+            bench = Bench(Path(scratch), quick, peer_python.absolute() if peer_python else None)
+            report: Report = import_module(f"benchmarks.parts.{name}").measure(bench)
+            text = f"{report.text}\n\n{page.provenance(name, bench.peer_version)}"
+        click.echo(f"## {name}\n\n{text}\n")
+        if write:
+            if report.chart:
+                image = f"images/{name}.svg"
+                draw(report.chart, page.PAGE.parent / image)
+                text = f"![{report.chart.title}]({image})\n\n{text}"
+            page.write_section(name, text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""What a benchmark is given: documents, a loopback API, and the servers to compare."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from benchmarks import documents
+from benchmarks.processes import Server, running
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+@dataclass(slots=True)
+class Bench:
+    scratch: Path
+    quick: bool
+    peer_python: Path | None
+    peer_version: str | None = None
+    """Known once a benchmark has asked for the peer."""
+
+    def document(self, operations: int) -> Path:
+        """Its source is named `api`, at every size."""
+        path = self.scratch / str(operations) / "api.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(msgspec.json.encode(documents.generate(operations)))
+        return path
+
+    @contextmanager
+    def api(self) -> Iterator[str]:
+        """The URL of a loopback API."""
+        with running([sys.executable, PROGRAMS / "loopback_api.py"], {}) as process:
+            assert process.stdout
+            yield process.stdout.readline().decode().strip()
+
+    def rushlight(self, *arguments: str | Path) -> Server:
+        program = [sys.executable, "-m", "rushlight.gateway.cli"]
+        return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": str(self.scratch / "cache")})
+
+    def fastmcp(self, *arguments: str | Path) -> Server:
+        assert self.peer_python
+        if not self.peer_version:
+            question = "from importlib.metadata import version; print(version('fastmcp'))"
+            self.peer_version = subprocess.check_output([self.peer_python, "-c", question], text=True).strip()
+        program = [self.peer_python, PROGRAMS / "fastmcp_peer.py"]
+        return Server(program, arguments, {"FASTMCP_CHECK_FOR_UPDATES": "off"})

@@ -1,0 +1,128 @@
+"""Raw, blocking JSON-RPC clients. The SDK's client costs more than a reply does, and hides the bytes."""
+
+import http.client
+import itertools
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import IO, Any
+
+import msgspec
+
+MODERN, LEGACY = "2026-07-28", "2025-11-25"
+ERAS = (MODERN, LEGACY)
+_META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
+
+
+class Failure(Exception):
+    """A server did not do what was asked. An error is quick to send, so it must never count as a result."""
+
+
+class _Message(msgspec.Struct):
+    method: str | None = None
+    result: msgspec.Raw = msgspec.Raw()
+    error: Any = None
+
+
+class _ToolsPage(msgspec.Struct, rename="camel"):
+    tools: msgspec.Raw
+    next_cursor: str | None = None
+
+
+class Client(ABC):
+    def __init__(self, era: str) -> None:
+        self._era = era
+        self._ids = itertools.count(1)
+        if era == LEGACY:
+            about = {"name": "benchmark", "version": "1"}
+            self.request("initialize", protocolVersion=LEGACY, capabilities={}, clientInfo=about)
+            self._send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+
+    def request(self, method: str, **params: Any) -> msgspec.Raw:
+        """The result, in the server's own bytes."""
+        if self._era == MODERN:
+            params["_meta"] = _META
+        self._send({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params})
+        while (answer := msgspec.json.decode(self._receive(), type=_Message)).method:
+            pass
+        if answer.error:
+            raise Failure(f"{method}: {answer.error}")
+        return answer.result
+
+    def listing(self) -> list[bytes]:
+        """The `tools` array of each page of `tools/list`, in the server's own bytes."""
+        arrays: list[bytes] = []
+        params: dict[str, str] = {}
+        while True:
+            page = msgspec.json.decode(self.request("tools/list", **params), type=_ToolsPage)
+            arrays.append(bytes(page.tools))
+            if not page.next_cursor:
+                return arrays
+            params = {"cursor": page.next_cursor}
+
+    def time_tool(self, name: str, arguments: Mapping[str, Any], expected: str) -> float:
+        """Seconds for one call, whose text must hold `expected`."""
+        began = time.perf_counter()
+        raw = self.request("tools/call", name=name, arguments=arguments)
+        seconds = time.perf_counter() - began
+        require(msgspec.json.decode(raw), expected)
+        return seconds
+
+    @abstractmethod
+    def _send(self, message: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _receive(self) -> bytes: ...
+
+
+def require(result: Mapping[str, Any], expected: str) -> None:
+    if result.get("isError") or not any(expected in block.get("text", "") for block in result["content"]):
+        raise Failure(f"Expected a result with {expected!r}, and got {str(result)[:500]}")
+
+
+class StdioClient(Client):
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], era: str) -> None:
+        self._requests, self._replies = requests, replies
+        super().__init__(era)
+
+    def _send(self, message: dict[str, Any]) -> None:
+        self._requests.write(msgspec.json.encode(message) + b"\n")
+        self._requests.flush()
+
+    def _receive(self) -> bytes:
+        if line := self._replies.readline():
+            return line
+        raise Failure("The server ended without an answer.")
+
+
+class HttpClient(Client):
+    """Stateless Streamable HTTP, on one connection that is kept open."""
+
+    def __init__(self, connection: http.client.HTTPConnection, era: str) -> None:
+        self._connection = connection
+        self._last_used = 0.0
+        self._reply = b""
+        super().__init__(era)
+
+    def _send(self, message: dict[str, Any]) -> None:
+        headers = {
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+            "Mcp-Protocol-Version": self._era,
+            "Mcp-Method": message["method"],
+        }
+        if name := message.get("params", {}).get("name"):
+            headers["Mcp-Name"] = name
+        if time.monotonic() - self._last_used > 4:  # uvicorn drops a connection that idles for 5 s.
+            self._connection.close()
+        self._connection.request("POST", "/mcp", msgspec.json.encode(message), headers)
+        response = self._connection.getresponse()
+        self._reply = response.read()
+        self._last_used = time.monotonic()
+        if response.status >= 300:
+            raise Failure(f"HTTP {response.status}: {self._reply[:500]!r}")
+        if response.headers.get_content_type() == "text/event-stream":
+            *_, self._reply = (line[5:] for line in self._reply.splitlines() if line.startswith(b"data:"))
+
+    def _receive(self) -> bytes:
+        return self._reply

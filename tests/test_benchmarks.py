@@ -1,0 +1,51 @@
+"""The benchmarks run, and refuse what would make a false figure. No time is asserted."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def importable(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+
+
+def test_every_part_runs_and_has_a_place_on_the_page(tmp_path):
+    from benchmarks import page
+    from benchmarks.__main__ import PARTS
+
+    environment = {key: value for key, value in os.environ.items() if key != "PEER_PYTHON"}
+    command = [sys.executable, "-m", "benchmarks", "--quick"]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr.decode()
+
+    sections = dict(section.split("\n", 1) for section in done.stdout.decode().split("## ")[1:])
+    assert tuple(sections) == PARTS
+    (compact,) = (row for row in sections["descriptors"].splitlines() if "compact" in row)
+    assert 0 < int(compact.split("|")[2]) <= 691
+
+    copy = tmp_path / "performance.md"
+    copy.write_bytes(page.PAGE.read_bytes())
+    for name, text in sections.items():
+        page.write_section(name, "stale", copy)
+        page.write_section(name, text, copy)
+    written = copy.read_text(encoding="utf-8")
+    assert all(text in written for text in sections.values())
+    assert "stale" not in written and "## Method" in written
+
+
+def test_an_error_is_never_timed_as_a_result(tmp_path):
+    from benchmarks.bench import Bench
+    from benchmarks.rpc import Failure
+
+    bench = Bench(tmp_path, quick=True, peer_python=None)
+    with bench.api() as url, bench.rushlight(bench.document(5), "--base-url", url).connect() as client:
+        with pytest.raises(Failure, match="unknown_tool"):
+            client.time_tool("call_tool", {"name": "api_absent"}, "")
+        with pytest.raises(Failure, match="Unknown tool"):
+            client.time_tool("absent", {}, "")
