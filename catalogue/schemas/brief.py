@@ -6,17 +6,21 @@ from typing import Any
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.fitting import fitted
 from rushlight.catalogue.schemas.flattening import Flat, Flattener
-from rushlight.catalogue.schemas.structure import type_names
+from rushlight.catalogue.schemas.structure import sequence, type_names
+from rushlight.catalogue.text import to_json
 
 SIGNATURE_BYTES = 420
 _LEADING = ("id", "name", "title", "status", "state")  # What a selection most often wants.
 _DEPTH = 4
+_SKETCH_DEPTH = 6
+_SKETCH_MISSES = 3  # Fields that did not fit. Trying them all, at each level, would take too long.
 
 
 def signature(name: str, schema: JsonObject) -> str:
     """Such as `shop_pay(id: string, body: {amount: integer, note?: string})`."""
     flatten = Flattener(schema)
-    return fitted(f"{name}({_parameters(flatten, flatten(schema), nested=False)})", SIGNATURE_BYTES)
+    parameters = " ".join(_parameters(flatten, flatten(schema), nested=False).split())
+    return fitted(f"{name}({parameters})", SIGNATURE_BYTES)
 
 
 def shape(schema: JsonObject, max_bytes: int) -> str:
@@ -24,6 +28,49 @@ def shape(schema: JsonObject, max_bytes: int) -> str:
     flatten = Flattener(schema)
     text = _shape(flatten, schema, max_bytes, _DEPTH) or "|".join(type_names(flatten(schema).keywords))
     return fitted(text, max_bytes)
+
+
+def sketch(flatten: Flattener, schema: Any, room: int, depth: int = _SKETCH_DEPTH) -> str:
+    """Such as `[string|{id,name?}]`: all the keys of an input, or else its required ones, or else nothing."""
+    flat = flatten(schema)
+    if depth <= 0 or len(flat.branches) > 4:
+        return ""
+    if flat.properties:
+        text = _object_sketch(flatten, flat, room, depth)
+    elif "items" in flat.keywords:
+        text = (inside := sketch(flatten, flat.keywords["items"], room - 2, depth - 1)) and f"[{inside}]"
+    elif flat.branches:
+        kinds = [sketch(flatten, branch, room, depth - 2) for branch in flat.branches]
+        text = "|".join(dict.fromkeys(kinds)) if all(kinds) else ""
+    elif values := sequence(flat.keywords.get("enum")):
+        text = "|".join(f"'{v}'" if isinstance(v, str) else to_json(v) for v in values[:room])
+    else:
+        text = "|".join(type_names(flat.keywords)) or "any"
+    return text if len(text) <= room else ""
+
+
+def _object_sketch(flatten: Flattener, flat: Flat, room: int, depth: int) -> str:
+    shown = {name: name + "?" * (name not in flat.required) for name in islice(flat.properties, max(room, 0))}
+    if len(",".join(shown.values())) + 2 > room:
+        shown = {name: name for name in shown if name in flat.required}
+    if not shown:
+        return ""
+    rest = ",…" * (len(shown) < len(flat.properties))
+    room -= len(",".join(shown.values()) + rest) + 2
+    misses = 0
+    for name in shown:
+        if room < 10 or misses == _SKETCH_MISSES:
+            break
+        field = flatten(schema := flat.properties[name])
+        is_telling = (
+            field.properties or field.branches or not field.keywords.keys().isdisjoint(("items", "enum"))
+        )
+        if is_telling and (inside := sketch(flatten, schema, room - 1, depth - 1)):
+            shown[name] += f":{inside}"
+            room -= len(inside) + 1
+        elif is_telling:
+            misses += 1
+    return "{" + ",".join(shown.values()) + rest + "}"
 
 
 def _fields(flatten: Flattener, flat: Flat) -> JsonObject:
@@ -47,9 +94,11 @@ def _parameters(flatten: Flattener, flat: Flat, *, nested: bool) -> str:
 def _kind(flatten: Flattener, flat: Flat, *, expand: bool) -> str:
     if expand and (inside := _parameters(flatten, flat, nested=True)):
         return f"{{{inside}}}"
+    if "enum" in flat.keywords and (values := sketch(flatten, flat.keywords, 40)):
+        return values
     alternatives = [flat, *map(flatten, flat.branches[:8])]
     types = dict.fromkeys(name for each in alternatives for name in type_names(each.keywords))
-    return "|".join(types) or ("object" if flat.properties else "any")
+    return "|".join(types) or ("object" if flat.properties else "enum" if "enum" in flat.keywords else "any")
 
 
 def _shape(flatten: Flattener, schema: Any, room: int, depth: int) -> str:
@@ -69,9 +118,8 @@ def _shape(flatten: Flattener, schema: Any, room: int, depth: int) -> str:
 def _object_shape(flatten: Flattener, fields: JsonObject, room: int, depth: int) -> str:
     shown: dict[str, str] = {}
     room -= len("{…}".encode())
-    for name in dict.fromkeys(
-        [*(name for name in _LEADING if name in fields), *islice(fields, max(room, 0))]
-    ):
+    links_last = sorted(islice(fields, max(room, 0)), key=lambda name: name.endswith("_url"))
+    for name in dict.fromkeys([*(name for name in _LEADING if name in fields), *links_last]):
         label = f"{name}:[]" if "items" in flatten(fields[name]).keywords else name
         if len(label.encode()) >= room:
             break

@@ -7,36 +7,33 @@ from typing import Any
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.schemas.brief import shape
-from rushlight.catalogue.schemas.fitting import abridged, fitted, fitting_length
+from rushlight.catalogue.schemas.fitting import abridged, fitted, fitting_length, prose
 from rushlight.catalogue.schemas.flattening import Flattener
 from rushlight.catalogue.schemas.outline import Detail, NoRoom, Outline, Place, reference
 from rushlight.catalogue.schemas.pointers import Part, Parts
-from rushlight.catalogue.text import json_size, plain, to_json
+from rushlight.catalogue.text import json_size, to_json
 
-DESCRIPTION_BYTES = 500
-RETURNS_BYTES = 300
+DESCRIPTION_BYTES = 400
+RETURNS_BYTES = 240
 DRILL_DOWN_FACTOR = 2  # Who asks for a part wants it, so that reply may be larger.
 
 _UNLIMITED = 1 << 30
 LADDER = (
     # Each level of detail, and the most bytes of schema that it is worth. Descriptions shrink first,
     # then optional objects close. Only the hard limit takes away the fields of an ordinary call.
-    (Detail(reach=9, notes=(400, 300, 200, 200), values=600, small_print=True), 1_000),
-    (Detail(reach=9, notes=(200, 140, 80), values=400), 1_400),
-    (Detail(reach=9, notes=(140, 80)), 1_700),
-    (Detail(reach=1, notes=(140, 80)), 1_800),
-    (Detail(reach=0, notes=(140, 80)), 1_800),
-    (Detail(reach=2, notes=(120,)), 1_800),
-    (Detail(reach=1, notes=(120,)), 2_200),
-    (Detail(reach=0, notes=(120, 60), values=200), 2_400),
-    (Detail(reach=0, notes=(100,), values=200), 4_000),
-    (Detail(reach=0, notes=(80,), values=200, depth=4, width=40), 4_500),
-    (Detail(reach=0, notes=(), values=200, depth=3, width=40), _UNLIMITED),
-    (Detail(reach=0, notes=(), values=100, depth=2, width=25), _UNLIMITED),
-    (Detail(reach=0, notes=(), values=100, depth=1, width=25), _UNLIMITED),
-    (Detail(reach=0, notes=(), values=0, depth=1, width=6), _UNLIMITED),
-    (Detail(reach=0, notes=(), values=0, depth=0, width=3), _UNLIMITED),
-    (Detail(reach=0, notes=(), values=0, depth=0, width=1, keywords=1), _UNLIMITED),
+    (Detail(reach=9, notes=(400, 300, 200, 200), values=600, small_print=True), 900),
+    (Detail(reach=9, notes=(200, 140, 80), values=400), 1_300),
+    (Detail(reach=1, notes=(140, 80), sketch=200), 1_600),
+    (Detail(reach=0, notes=(140, 80), sketch=400), 2_000),
+    (Detail(reach=0, notes=(120, 60), values=200), 2_600),
+    (Detail(reach=0, notes=(100,), values=200), 4_500),
+    (Detail(reach=0, notes=(80,), values=200, depth=4, width=20), 5_500),
+    (Detail(reach=0, notes=(), values=200, depth=3, width=20), _UNLIMITED),
+    (Detail(reach=0, notes=(), values=100, sketch=0, depth=2, width=20), _UNLIMITED),
+    (Detail(reach=0, notes=(), values=100, sketch=0, depth=1, width=20), _UNLIMITED),
+    (Detail(reach=0, notes=(), values=0, sketch=0, depth=1, width=6), _UNLIMITED),
+    (Detail(reach=0, notes=(), values=0, sketch=0, depth=0, width=3), _UNLIMITED),
+    (Detail(reach=0, notes=(), values=0, sketch=0, depth=0, width=1, keywords=1), _UNLIMITED),
 )
 
 
@@ -69,7 +66,7 @@ def _overview(operation: Operation, parts: Parts, returns: JsonObject | None, ma
         reply["deprecated"] = True
     if returns and (brief := shape(returns, min(RETURNS_BYTES, share))):
         reply["returns"] = brief
-    hint = {"hint": "Abridged. For a part in full, ask for its $ref or NAME#/argument/field."}
+    hint = {"hint": "For more, get details of a $ref or NAME#/argument."}
     room = max_bytes - json_size(reply | hint)
     if drawn := _richest(name, parts, lambda outline: outline.schema(parts.root, Place()), room, 1):
         reply["inputSchema"], shortened = drawn
@@ -135,7 +132,7 @@ def _described(name: str, description: Part, max_bytes: int) -> JsonObject:
 def _text(name: str, part: Part, start: int, max_bytes: int) -> JsonObject:
     """A slice of a description, or of a long value as JSON."""
     is_prose = isinstance(part.value, str) and part.pointer.endswith(("description", "~about"))
-    key, text = ("text", plain(part.value)) if is_prose else ("json", to_json(part.value))
+    key, text = ("text", prose(part.value)) if is_prose else ("json", to_json(part.value))
     room = max_bytes - json_size({key: "", "rest": reference(name, part.pointer, len(text))})
     end = start + fitting_length(text[start : start + room], room)
     return {key: text[start:end]} | ({"rest": reference(name, part.pointer, end)} if end < len(text) else {})

@@ -1,8 +1,20 @@
 """Text cut to the bytes that it takes inside JSON, where a quote costs two and a control character six."""
 
+import re
 from bisect import bisect_right
+from functools import lru_cache
 
 from rushlight.catalogue.text import clip, first_sentence, json_size, plain
+
+READ_CHARACTERS = 3_000  # Enough to see past links, whatever the whole length.
+
+_SIGNPOST = re.compile(
+    r" ?(?:(?:For|To learn) (?:more|further)\b.*\b(?:see|refer to|visit)\b|More info(?:rmation)?:|Learn more\b"
+    r"|See .* for (?:more|details))"
+)
+"""A sentence that only points to a page, which a model cannot open."""
+_QUOTED_END = re.compile(r'[.!?]["”)](?= [^a-z])')
+_HEADLINE = re.compile(r"\A[^\n]{0,200}\w(?=\r?\n\r?\n)")
 
 
 def fitting_length(text: str, max_bytes: int) -> int:
@@ -19,14 +31,32 @@ def fitted(text: str, max_bytes: int) -> str:
     return short[: fitting_length(short, max_bytes - 3)] + "…"
 
 
+def prose(markup: str) -> str:
+    """Plain text, in which a first line that stood alone does not run into the next."""
+    return plain(_HEADLINE.sub(r"\g<0>.", markup))
+
+
 def abridged(markup: str, max_bytes: int) -> tuple[str, bool]:
-    """The sentences of `markup` that fit, as plain text, and whether that is all of it."""
-    read = markup[: 4 * max_bytes + 1_000]  # Enough to see past links, whatever the whole length.
-    text = plain(read)
-    short = fitted(text, max_bytes)
-    if short == text:
-        return text, len(read) == len(markup)
-    end = 0
-    while (sentence := first_sentence(text[end:])) and end + len(sentence) < len(short):
-        end += len(sentence)
-    return (text[:end] if end > min(max_bytes // 3, 30) else short), False
+    """The sentences of `markup` that fit, as plain text, and whether that is all it has to say."""
+    read = markup[:READ_CHARACTERS]
+    kept, room = "", max_bytes
+    for sentence in _sentences(read):
+        room -= json_size(sentence) - 2
+        if room < 0:
+            is_enough = len(kept) > min(max_bytes // 3, 20)
+            return (kept if is_enough else fitted(kept + sentence, max_bytes)), False
+        kept += sentence
+    return kept, len(read) == len(markup)
+
+
+@lru_cache(maxsize=1_024)
+def _sentences(markup: str) -> tuple[str, ...]:
+    """Cached, as each level of detail reads the same descriptions."""
+    text, sentences = prose(markup), list[str]()
+    while sentence := first_sentence(text):
+        if quoted := _QUOTED_END.search(sentence):
+            sentence = sentence[: quoted.end()]
+        text = text[len(sentence) :]
+        if not (sentences and _SIGNPOST.match(sentence[:300])):
+            sentences.append(sentence)
+    return tuple(sentences)

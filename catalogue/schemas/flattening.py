@@ -46,7 +46,7 @@ class Flat:
         given = mapping(self.keywords.get("properties"))
         return {name: given[name] for name in required_names(self.keywords) if name in given} | given
 
-    @property
+    @cached_property
     def branches(self) -> list[Any]:
         return [branch for keyword in UNIONS for branch in sequence(self.keywords.get(keyword))]
 
@@ -90,6 +90,8 @@ class Flattener:
             _merge(flat.keywords, own)
             pending += reversed(inner)
         _fold_union(flat.keywords)
+        if "uniqueItems" in flat.keywords and "array" not in (type_names(flat.keywords) or ["array"]):
+            del flat.keywords["uniqueItems"]
         if nullable:
             _allow_null(flat.keywords)
         return flat

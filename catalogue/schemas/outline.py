@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.brief import sketch
 from rushlight.catalogue.schemas.fitting import abridged, fitted
 from rushlight.catalogue.schemas.flattening import Flat
 from rushlight.catalogue.schemas.pointers import Part, Parts
@@ -26,6 +27,8 @@ class Detail:
     """Bytes of description, by the number of optional properties on the way. None past the end."""
     values: int = 300
     """Bytes of an enum, pattern or default."""
+    sketch: int = 110
+    """Characters for the keys of an object that is not opened."""
     width: int = 50
     """Members of an object or a union."""
     depth: int = 12
@@ -59,7 +62,7 @@ class Outline:
         self._detail = detail
         self._room = room
         self.shortened = False
-        """Whether something was left out with no reference standing for it."""
+        """Whether more than small print was left out."""
 
     def schema(self, part: Part, place: Place, start: int = 0) -> Any:
         if isinstance(part.value, bool):
@@ -74,9 +77,7 @@ class Outline:
         end = start + self._detail.keywords
         drawn: JsonObject = {}
         for keyword in keywords[start:end]:
-            if place.depth and not self._detail.small_print and _is_small_print(keyword, flat):
-                self.shortened = True
-            else:
+            if not place.depth or self._detail.small_print or not _is_small_print(keyword, flat):
                 self._spend(len(keyword) + 4)
                 drawn[keyword] = self._keyword(part, keyword, place)
         if end < len(keywords):
@@ -98,7 +99,7 @@ class Outline:
             drawn[label] = inside
         if (left := len(flat.properties) - end) > 0:
             rest = self._reference(self._parts.keyword(schema, "properties").pointer, end)
-            if room := 4 * self._detail.values:
+            if room := 10 * self._detail.values:
                 rest["names"] = self._spent(fitted(" ".join(islice(flat.properties, end, end + room)), room))
             drawn[f"…{left} more"] = rest
         return drawn
@@ -155,6 +156,8 @@ class Outline:
             return True
         if place.optional <= self._detail.reach:
             return False
+        if "items" in flat.keywords:
+            flat = self._parts.flatten(flat.keywords["items"])
         branches = flat.branches
         return bool(flat.properties) or len(branches) > 4 or any(map(self._is_structured, branches))
 
@@ -163,20 +166,27 @@ class Outline:
         return bool(flat.properties or flat.branches) or "items" in flat.keywords
 
     def _folded(self, part: Part, flat: Flat, place: Place) -> JsonObject:
-        whole = self._if_small(part, place)
+        whole = self._if_small(part, flat, place)
         if whole is None:
             whole = self._reference(self._parts.home(part))
+            if keys := sketch(self._parts.flatten, part.value, self._detail.sketch):
+                whole |= self._spent({"shape": keys})
+            elif "items" in flat.keywords:
+                whole |= self._spent({"type": "array"})
         return whole | self._note(flat, place)
 
-    def _if_small(self, part: Part, place: Place) -> JsonObject | None:
+    def _if_small(self, part: Part, flat: Flat, place: Place) -> JsonObject | None:
         if self._detail.reach == _SMALL.reach or place.depth > self._detail.depth:
             return None
+        if len(flat.properties) > 4:  # A quicker way to the same answer.
+            return None
+        small = Outline(self._name, self._parts, _SMALL, SMALL_BYTES)
         try:
-            drawn: JsonObject = Outline(self._name, self._parts, _SMALL, SMALL_BYTES).schema(part, Place())
+            drawn: JsonObject = small.schema(part, Place(depth=1))
         except NoRoom:
             return None
-        self.shortened = True
-        return drawn if self._spent(drawn) else None
+        self.shortened |= small.shortened
+        return self._spent(drawn)
 
     def _note(self, flat: Flat, place: Place) -> JsonObject:
         text = flat.keywords.get("description") or _telling_title(flat)
@@ -195,6 +205,7 @@ class Outline:
         return name if label == name else f"{label}{position}"
 
     def _reference(self, pointer: str, start: int = 0) -> JsonObject:
+        self.shortened = True
         return self._spent(reference(self._name, pointer, start))
 
     def _spent(self, value: _Value) -> _Value:
@@ -224,8 +235,12 @@ def _is_small_print(keyword: str, flat: Flat) -> bool:
     if keyword == "pattern":
         return "format" in flat.keywords
     if keyword == "type":
-        return "enum" in flat.keywords or "const" in flat.keywords
-    return keyword == "additionalProperties" and value is False
+        return (
+            "enum" in flat.keywords
+            or "const" in flat.keywords
+            or (value == "object" and bool(flat.properties))
+        )
+    return keyword == "uniqueItems" or (keyword == "additionalProperties" and value is False)
 
 
 def _telling_title(flat: Flat) -> str:

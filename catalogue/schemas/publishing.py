@@ -1,23 +1,66 @@
 """A schema as Direct mode lists it."""
 
+import json
+import re
 from typing import Any
+
+import jsonschema_rs
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.flattening import Flattener
-from rushlight.catalogue.schemas.structure import UNIONS, fields_of, mapping, required_names
+from rushlight.catalogue.schemas.structure import (
+    SCHEMA_MAPS,
+    UNIONS,
+    fields_of,
+    mapping,
+    required_names,
+    resolve,
+)
+from rushlight.catalogue.text import to_json
 
 _REFUSED_AT_ROOT = frozenset({*UNIONS, "allOf", "$ref", "not", "enum", "const", "if", "then", "else"})
 _KEPT_AT_ROOT = ("$schema", "$defs", "definitions")
+_MAPS = SCHEMA_MAPS | {"$defs", "definitions"}
+_VALUES = ("const", "enum", "default", "examples")
+_REFERENCE = re.compile(r'"\$ref":("[^"\\]*(?:\\.[^"\\]*)*")')
 
 
 def published(schema: JsonObject) -> JsonObject:
     """An object with `properties` and no union at its root, as some model providers refuse all else.
 
-    It may allow more than `schema`, which is what calls are checked against.
+    The alternatives of a root union are merged. Calls are still checked against `schema` itself.
     """
+    if _leads_outside(schema):
+        schema = _without_loose_references(schema, schema)
     if not _REFUSED_AT_ROOT.isdisjoint(schema):
         schema = _without_root_union(schema)
     return schema | {"type": "object", "properties": mapping(schema.get("properties"))}
+
+
+def _leads_outside(schema: JsonObject) -> bool:
+    """A client might fetch such a reference, or refuse the whole list for it."""
+    references = set(_REFERENCE.findall(to_json(schema)))
+    if all(resolve(schema, json.loads(reference)) is not None for reference in references):
+        return False
+    try:
+        jsonschema_rs.validator_for(schema, offline=True)  # It knows `$id` and `$anchor` too.
+    except ValueError:
+        return True
+    return False
+
+
+def _without_loose_references(root: JsonObject, value: Any, *, is_map: bool = False) -> Any:
+    if isinstance(value, list):
+        return [_without_loose_references(root, item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if is_map:
+        return {name: _without_loose_references(root, item) for name, item in value.items()}
+    return {
+        key: item if key in _VALUES else _without_loose_references(root, item, is_map=key in _MAPS)
+        for key, item in value.items()
+        if key != "$ref" or resolve(root, item) is not None
+    }
 
 
 def _without_root_union(schema: JsonObject) -> JsonObject:

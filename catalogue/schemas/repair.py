@@ -56,6 +56,9 @@ class _Repair:
         return {"not": {}} if schema is False else {}
 
     def _object(self, schema: JsonObject) -> JsonObject:
+        if self._draft == _LATEST and isinstance(schema.get("items"), list):
+            # A draft 7 tuple, in a schema that does not say which draft it follows.
+            schema = schema | {"prefixItems": schema["items"], "items": schema.get("additionalItems", True)}
         kept: JsonObject = {}
         for keyword, value in schema.items():
             if keyword in CONSTRAINTS:

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pydantic import PydanticUserError
@@ -93,7 +93,7 @@ class PythonSource(Source):
             return await self._run(bound, context, is_async=is_async)
 
         description = registered.description or documented.description
-        return Definition(description, signature.schema, handler, signature.returns)
+        return Definition(description, signature.schema, handler, cache(signature.returns))
 
     async def _run(self, bound: Callable[[], Any], context: Context, *, is_async: bool) -> Result | Question:
         try:
