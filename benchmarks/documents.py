@@ -9,7 +9,8 @@ from typing import Any
 Json = dict[str, Any]
 
 _AREAS = """billing shipping warehouse payroll support marketing identity catalog compliance fleet lending
-    booking procurement analytics messaging storage network rental insurance clinic campus retail energy media"""
+    booking procurement analytics messaging storage network rental insurance clinic campus retail energy
+    media"""
 _KINDS = """draft recurring archived shared regional external pending internal scheduled default partner trial
     bulk seasonal verified legacy priority guest linked manual"""
 _NOUNS = """invoice order parcel refund coupon account contract ticket report device member webhook payment
