@@ -14,8 +14,8 @@ from typing import BinaryIO
 import msgspec
 
 UNUSED_SECONDS = 30 * 86_400
-MAX_FOLDER_BYTES = 2_000_000_000  # About ten times what the 2,639 documents of APIs.guru compile to.
-HELD_BYTES = 256_000  # A smaller body is cheaper to hold than a descriptor is.
+MAX_FOLDER_BYTES = 2_000_000_000  # Over ten times what the 2,639 documents of APIs.guru compile to.
+HELD_BYTES = 64_000  # A smaller body is cheaper to hold than a descriptor is.
 MAX_OPEN_FILES = 64  # macOS gives a process 256 descriptors, and connections need most of them.
 
 _DAY = 86_400

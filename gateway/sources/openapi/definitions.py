@@ -9,9 +9,9 @@ import msgspec
 
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.schemas.structure import fields_of
-from rushlight.gateway.cache import Body as CachedBody
 from rushlight.gateway.calls import FILE_HINT, Call, Result
 from rushlight.gateway.sources.base import Definition
+from rushlight.gateway.sources.openapi.document.blocks import Blocks
 from rushlight.gateway.sources.openapi.document.compiled import Argument, Contents, Payload, Recipe, Span
 from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, is_file
 from rushlight.gateway.sources.openapi.document.values import as_object, is_true
@@ -29,7 +29,7 @@ class Definer:
     """`filled` are the parameters that the configuration sets."""
 
     def __init__(
-        self, body: CachedBody, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
+        self, body: Blocks, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
     ) -> None:
         self._body, self._span, self._filled, self._send = body, contents, filled, send
         self._targets: dict[str, tuple[str, Any]] = {}

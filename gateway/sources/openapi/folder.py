@@ -15,7 +15,7 @@ from rushlight.gateway.sources.openapi.locations import DOCUMENT_SUFFIX, stem
 # The version key that only a whole document has: in JSON or flow style, or at the margin of YAML.
 _VERSION = re.compile(
     rb"""[{,]\s{0,200}["']?(?:openapi|swagger)["']?\s{0,9}:\s{0,9}["']?\d"""
-    rb"""|(?:^|\n|\xef\xbb\xbf)["']?(?:openapi|swagger)["']?[ \t]{0,9}:\s{0,9}["']?\d"""
+    rb"""|(?:^|\n|\xef\xbb\xbf|\xff\xfe|\xfe\xff)["']?(?:openapi|swagger)["']?[ \t]{0,9}:\s{0,9}["']?\d"""
 )
 _FIRST_BYTES = 1_024
 _CHUNK_BYTES = 1_000_000
@@ -52,10 +52,12 @@ def _candidates(root: str) -> Iterator[str]:
 def _declares_version(path: str, max_bytes: int) -> bool:
     try:
         with gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb") as file:
-            text = file.read(_FIRST_BYTES)
+            # Without its zero bytes, the ASCII in UTF-16 reads as it does in UTF-8.
+            text = file.read(_FIRST_BYTES).replace(b"\0", b"")
             while not ((b"openapi" in text or b"swagger" in text) and _VERSION.search(text)):
                 if file.tell() > max_bytes or not (more := file.read(_CHUNK_BYTES)):
                     return False
+                more = more.replace(b"\0", b"")
                 text = b" " + text[-_OVERLAP:] + more if len(text) > _OVERLAP else text + more
     except (OSError, EOFError, zlib.error):
         pass  # It may be a document, and loading it reports why it cannot be read.

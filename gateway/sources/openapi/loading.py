@@ -13,6 +13,7 @@ import msgspec
 from rushlight.catalogue.section import Section
 from rushlight.gateway.cache import Body, Cache
 from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.openapi.document.blocks import Blocks
 from rushlight.gateway.sources.openapi.document.compiled import APP_DOCUMENT, Head, Job, Span
 from rushlight.gateway.sources.openapi.document.inputs import Input, digest, looks_unchanged, read_again
 from rushlight.gateway.sources.openapi.document.parsing import GZIP_MAGIC, JSON_START
@@ -35,7 +36,7 @@ class Compiled:
     section: Section
     skipped: list[tuple[str, str]]
     serverless: int
-    body: Body
+    body: Blocks
     contents: Span
 
 
@@ -48,8 +49,11 @@ class Loader:
         """The local files that the last load read or tried to read."""
 
     async def load(self, fetch: Fetch) -> tuple[Compiled, Fetched]:
-        """The same object as before if nothing has changed. Raises `SourceError`."""
-        known = self._compiled or _unpacked(self._cache.read(self._job.key()))
+        """The same object as before if nothing has changed, and what its URLs gave. Raises `SourceError`."""
+        try:
+            known = self._compiled or _unpacked(self._cache.read(self._job.key()))
+        except UnicodeEncodeError:
+            raise SourceError("its path is not valid UTF-8; rename it") from None
         locations = [given.location for given in known.inputs] if known else [self._job.location]
         fetched: Fetched = {}
         await _fetch_all([location for location in locations if not _is_file(location)], fetch, fetched)
@@ -57,7 +61,10 @@ class Loader:
             known = await self._compile(fetch, fetched)
         self._compiled = known
         self.files = [given.location for given in known.inputs if _is_file(given.location)]
-        return known, fetched
+        # An earlier version may have referred to URLs that this one has dropped.
+        return known, {
+            given.location: fetched[given.location] for given in known.inputs if given.location in fetched
+        }
 
     async def _is_current(self, known: Compiled, fetched: Fetched) -> bool:
         def look_again(given: Input) -> Input:
@@ -106,7 +113,8 @@ def _unpacked(stored: tuple[bytes, Body] | None) -> Compiled | None:
         section = Section.from_bytes(head.section)
     except (msgspec.DecodeError, ValueError):
         return None
-    return Compiled(head.inputs, section, head.skipped, head.serverless, stored[1], head.contents)
+    body = Blocks(stored[1], head.block_bounds)
+    return Compiled(head.inputs, section, head.skipped, head.serverless, body, head.contents)
 
 
 async def _fetch_all(urls: list[str], fetch: Fetch, fetched: Fetched) -> None:

@@ -74,7 +74,8 @@ class OpenApiSource(Source):
             compiled, problem = await self._load_remote() if self.remote else await self._load_local()
         except SourceError as error:
             named = self._location == APP_DOCUMENT or self._location in str(error)
-            raise SourceError(error if named else f"{self._location}: {error}") from None
+            message = str(error) if named else f"{self._location}: {error}"
+            raise SourceError(message.encode(errors="backslashreplace").decode()) from None
         warning = problem
         if compiled.serverless and not (warning or self.settings.base_url or self.settings.asgi):
             warning = f"{compiled.serverless:,} of its operations name no server, so it needs a base_url"
@@ -120,8 +121,8 @@ class OpenApiSource(Source):
         good = {url: data for url, data in fetched.items() if isinstance(data, bytes)}
         if good != copy:
             await asyncio.to_thread(copies.write, key, msgspec.msgpack.encode(good))
-        for url, reason in failures.items():
-            return compiled, f"{reason}; serving the last good copy" if url in copy else reason
+        if url := next((url for url in fetched if url in failures), None):
+            return compiled, f"{failures[url]}; serving the last good copy" if url in copy else failures[url]
         return compiled, None
 
     async def _fetch(self, url: str, seconds: float | None = None) -> bytes | str:

@@ -9,7 +9,7 @@ from rushlight.gateway.cache import cache_key
 from rushlight.gateway.sources.openapi.document.inputs import Input
 from rushlight.gateway.sources.openapi.endpoint import FieldEncoding, Location, SecurityScheme
 
-FORMAT = 1  # Raise it whenever the same document would compile to something else.
+FORMAT = 2  # Raise it whenever the same document would compile to something else.
 APP_DOCUMENT = "asgi:document"
 """The location of the document that an in-process app serves."""
 
@@ -91,6 +91,7 @@ class Head(Struct, array_like=True):
     serverless: int
     """How many operations have no usable server."""
     contents: Span
+    block_bounds: list[int]
 
 
 class Outcome(Struct):

@@ -7,6 +7,7 @@ import msgspec
 from rushlight.catalogue.section import build_section
 from rushlight.catalogue.text import plain
 from rushlight.gateway.cache import Cache
+from rushlight.gateway.sources.openapi.document.blocks import compress
 from rushlight.gateway.sources.openapi.document.compiled import Head, Job, Outcome
 from rushlight.gateway.sources.openapi.document.entries import NOTE, EntryWriter
 from rushlight.gateway.sources.openapi.document.limits import DocumentError, LimitError
@@ -34,6 +35,7 @@ def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
     reader = OperationReader(references.read_root(), references)
     table = TableWriter(references, ref_siblings=reader.version[:3] > "3.0")
     added = [(found, table.add(found.recipe)) for found in reader.operations()]
+    table.add_schemas()
     if references.wanted:
         return None
     faults = table.faults([found.recipe for found, _ in added])
@@ -44,6 +46,7 @@ def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
     title = plain(as_text(references.peek(reader.document.get("info")).get("title"))[:NOTE])
     section = build_section(job.source, [writer.entry(found) for found, _ in sound], job.curation, title)
     body, contents = table.finish([span for _, span in sound])
+    compressed, block_bounds = compress(body)
     head = Head(
         inputs=list(references.inputs.values()),
         section=section.to_bytes(),
@@ -52,5 +55,6 @@ def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
             sound[operation.position][0].recipe.server is None for operation in section.operations
         ),
         contents=contents,
+        block_bounds=block_bounds,
     )
-    return msgspec.msgpack.encode(head), body
+    return msgspec.msgpack.encode(head), compressed

@@ -45,6 +45,7 @@ class OperationReader:
             )
         self.skipped: list[tuple[str, str]] = []
         self._references = references
+        self._read_arguments: dict[int, tuple[JsonObject, Argument]] = {}
         self._is_swagger = self.version.startswith("2")
         self._server = first_server(document.get("servers"), references.base)
         declared = references.peek(document.get("components")).get("securitySchemes")
@@ -123,7 +124,7 @@ class OperationReader:
 
     def _arguments(self, path: str, parameters: list[JsonObject]) -> list[Argument]:
         """The path key decides which path parameters there are, whatever is declared."""
-        arguments = [self._argument(p) for p in parameters if p["in"] not in _BODY_LOCATIONS]
+        arguments = [self._shared_argument(p) for p in parameters if p["in"] not in _BODY_LOCATIONS]
         template = path.partition("#")[0]
         variables = dict.fromkeys(VARIABLE.findall(template))
         in_route = set(VARIABLE.findall(template.partition("?")[0]))
@@ -134,6 +135,13 @@ class OperationReader:
             for name in variables
             if name not in filled
         ]
+
+    def _shared_argument(self, parameter: JsonObject) -> Argument:
+        """Most parameters belong to a path item or a component, and so to many operations."""
+        if (known := self._read_arguments.get(id(parameter))) is None:
+            # Holding the parameter keeps its id from being used again.
+            known = self._read_arguments[id(parameter)] = parameter, self._argument(parameter)
+        return known[1]
 
     def _argument(self, parameter: JsonObject) -> Argument:
         schema, media_type = parameter.get("schema"), None

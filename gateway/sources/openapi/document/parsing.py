@@ -25,7 +25,7 @@ def parse(data: bytes, name: str, budget: Budget) -> Any:
     if data.startswith(GZIP_MAGIC):
         data = _gunzip(data, budget)
     budget.spend(len(data))
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = _as_utf8(data)
     if JSON_START.match(data):
         _check_depth(data, budget)
         try:
@@ -37,6 +37,13 @@ def parse(data: bytes, name: str, budget: Budget) -> Any:
     from rushlight.gateway.sources.openapi.document.yaml12 import parse_yaml
 
     return parse_yaml(data, budget)
+
+
+def _as_utf8(data: bytes) -> bytes:
+    """Without its BOM. Windows PowerShell saves a command's output as UTF-16."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _gunzip(data: bytes, budget: Budget) -> bytes:

@@ -13,6 +13,7 @@ Lookup = Callable[[str], tuple[str, Any] | None]
 Use = tuple[str, frozenset[str]]
 """A reference, and the properties that a schema combined with it leaves out."""
 
+_MAX_ANCESTRY = 64  # Steps of `allOf` and `$ref`. No limit on nesting bounds a chain of references.
 _NONE: frozenset[str] = frozenset()
 _KEPT = frozenset(
     """type enum const format default examples deprecated minimum maximum exclusiveMinimum exclusiveMaximum
@@ -131,21 +132,23 @@ class Converter:
         mentioned, own = self._target_property_names(ref)
         return (hidden & mentioned) - own
 
-    def _property_names(self, schema: JsonObject) -> tuple[frozenset[str], frozenset[str]]:
+    def _property_names(self, schema: JsonObject, depth: int = 0) -> tuple[frozenset[str], frozenset[str]]:
         """The properties that `schema` and all it extends mention, and those among them to leave out."""
+        if depth > _MAX_ANCESTRY:
+            return _NONE, _NONE
         properties = as_object(schema.get("properties"))
         mentioned = frozenset((*properties, *as_texts(schema.get("required"))))
         hidden = frozenset(name for name, part in properties.items() if self._is_left_out(part))
-        bases = [self._property_names(as_object(part)) for part in as_list(schema.get("allOf"))]
+        bases = [self._property_names(as_object(part), depth + 1) for part in as_list(schema.get("allOf"))]
         if type(ref := schema.get("$ref")) is str:
-            bases.append(self._target_property_names(ref))
+            bases.append(self._target_property_names(ref, depth + 1))
         return mentioned.union(*(base[0] for base in bases)), hidden.union(*(base[1] for base in bases))
 
-    def _target_property_names(self, ref: str) -> tuple[frozenset[str], frozenset[str]]:
+    def _target_property_names(self, ref: str, depth: int = 0) -> tuple[frozenset[str], frozenset[str]]:
         if ref not in self._properties:
             self._properties[ref] = _NONE, _NONE  # Ends a cycle.
             if found := self._lookup(ref):
-                self._properties[ref] = self._property_names(as_object(found[1]))
+                self._properties[ref] = self._property_names(as_object(found[1]), depth)
         return self._properties[ref]
 
     def _is_left_out(self, schema: Any, hops: int = 4) -> bool:

@@ -25,18 +25,20 @@ class TableWriter:
         self._references, self._ref_siblings = references, ref_siblings
         self._body = bytearray()
         self._seen: set[bytes] = set()
+        self._refs: list[str] = []
         self._schemas: dict[str, Span] = {}
         self._dangling: dict[str, str] = {}
 
     def add(self, recipe: Recipe) -> Span:
-        pending: list[str] = []
-        span = self._append(recipe, pending)
-        for ref in pending:
+        return self._append(recipe)
+
+    def add_schemas(self) -> None:
+        """All that the recipes refer to, at any remove. They lie together, since they are read together."""
+        for ref in self._refs:
             try:
-                self._schemas[ref] = self._append(self._references.target(ref), pending)
+                self._schemas[ref] = self._append(self._references.target(ref))
             except DocumentError as error:
                 self._dangling[ref] = str(error)
-        return span
 
     def faults(self, recipes: list[Recipe]) -> list[str | None]:
         """For each recipe, why its arguments cannot be described, if they can't.
@@ -76,7 +78,7 @@ class TableWriter:
     def _lookup(self, ref: str) -> tuple[str, Any] | None:
         return (ref, self._references.target(ref)) if ref in self._schemas else None
 
-    def _append(self, value: Any, pending: list[str]) -> Span:
+    def _append(self, value: Any) -> Span:
         encoded = _encode(value)
         budget = self._references.budget
         if len(self._body) + len(encoded) > max(budget.max_bytes, MAX_GROWTH * budget.spent):
@@ -84,7 +86,7 @@ class TableWriter:
         for quoted in _REF.findall(encoded):
             if quoted not in self._seen:
                 self._seen.add(quoted)
-                pending.append(msgspec.json.decode(quoted))
+                self._refs.append(msgspec.json.decode(quoted))
         self._body += encoded
         return len(self._body) - len(encoded), len(encoded)
 

@@ -33,6 +33,8 @@ def parse_yaml(data: bytes, budget: Budget) -> Any:
     try:
         return _build(_Loader(data), budget)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # The scanner reads ahead, and has a limit of its own.
+            raise budget.too_deep() from None
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
         raise DocumentError(f"it is not valid YAML: {error.problem}{line}") from None
     except yaml.YAMLError as error:

@@ -1,0 +1,1 @@
+from support.loading import load  # noqa: F401
