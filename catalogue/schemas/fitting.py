@@ -9,8 +9,8 @@ from rushlight.catalogue.text import clip, first_sentence, json_size, plain
 READ_CHARACTERS = 3_000  # Enough to see past links, whatever the whole length.
 
 _SIGNPOST = re.compile(
-    r" ?(?:(?:For|To learn) (?:more|further)\b.*\b(?:see|refer to|visit)\b|More info(?:rmation)?:|Learn more\b"
-    r"|See .* for (?:more|details))"
+    r" ?(?:(?:For|To learn) (?:more|further)\b.*\b(?:see|refer to|visit)\b"
+    r"|More info(?:rmation)?:|Learn more\b|See .* for (?:more|details))"
 )
 """A sentence that only points to a page, which a model cannot open."""
 _QUOTED_END = re.compile(r'[.!?]["”)](?= [^a-z])')

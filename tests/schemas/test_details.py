@@ -206,7 +206,8 @@ def test_the_first_reply_is_enough_for_an_ordinary_call():
 
 
 def test_markup_examples_and_signposts_go_first():
-    description = 'Order\n\n<p>Places an [order](https://x.test).</p> For more information, see "Orders." It is **final**.'
+    description = "Order\n\n<p>Places an [order](https://x.test).</p>"
+    description += ' For more information, see "Orders." It is **final**.'
     field = {"type": "string", "examples": ["x" * 9_000], "x-internal": 1, "uniqueItems": True}
 
     reply = ask(record(id=field), description=description)

@@ -78,7 +78,7 @@ class TypedSignature:
         del self.schema["title"]
         for name, described in self.schema["properties"].items():
             note = described.get("description") or notes.get(name)
-            if text := " ".join(filter(None, [name in self._files and FILE_HINT, note])):
+            if text := " ".join(filter(None, [FILE_HINT if name in self._files else None, note])):
                 described["description"] = text
 
     async def bind(self, call: Call, context: Context) -> Callable[[], Any]:
@@ -101,8 +101,9 @@ class TypedSignature:
         ]
         if not kinds:
             return None
+        result: Any = Union[*kinds]
         try:
-            return TypeAdapter(Union[*kinds]).json_schema(mode="serialization", schema_generator=_Schemas)
+            return TypeAdapter(result).json_schema(mode="serialization", schema_generator=_Schemas)
         except PydanticUserError:  # The brief is a courtesy, and the function may still return JSON.
             return None
 
