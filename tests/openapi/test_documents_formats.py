@@ -90,6 +90,8 @@ def alias_bomb(entry):
 REFUSED = {
     "large.json": (b"{" + b" " * 100_000 + b"}", "document_bytes (100,000)"),
     "large.json.gz": (gzip.compress(b" " * 5_000_000), "document_bytes (100,000)"),
+    "dense.json": (b"[" + b"[]," * 10_000 + b"0]", "over 6,250 values"),
+    "dense.yaml": (b"- 0\n" * 10_000, "over 6,250 values"),
     "deep.json": (b"[" * 50_000, "document_depth (200)"),
     "deep.yaml": (b"a: " + b"[" * 50_000, "document_depth (200)"),
     "block.yaml": (b"- " * 20_000, "document_depth (200)"),

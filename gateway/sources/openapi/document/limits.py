@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+VALUE_BYTES = 16  # Of the size limit, for each value. Real documents spend more than this on one.
+
 
 class DocumentError(Exception):
     """Something cannot be read. Raised while reading an operation, it costs only that operation."""
@@ -18,6 +20,7 @@ class Budget:
     max_bytes: int
     max_depth: int
     spent: int = 0
+    values: int = 0
 
     @property
     def left(self) -> int:
@@ -30,6 +33,13 @@ class Budget:
     def spend(self, size: int) -> None:
         self.require(size)
         self.spent += size
+
+    def count(self, values: int) -> None:
+        """`[],` is three bytes of JSON and eighty of memory, so a size alone bounds too little."""
+        self.values += values
+        if self.values * VALUE_BYTES > self.max_bytes:
+            most = self.max_bytes // VALUE_BYTES
+            raise LimitError(f"it holds over {most:,} values, the most that limits.document_bytes allows")
 
     def too_deep(self) -> LimitError:
         return LimitError(f"it nests deeper than limits.document_depth ({self.max_depth})")

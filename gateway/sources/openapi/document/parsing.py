@@ -27,7 +27,7 @@ def parse(data: bytes, name: str, budget: Budget) -> Any:
     budget.spend(len(data))
     data = _as_utf8(data)
     if JSON_START.match(data):
-        _check_depth(data, budget)
+        _check_structure(data, budget)
         try:
             return msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeError) as error:
@@ -53,7 +53,7 @@ def _gunzip(data: bytes, budget: Budget) -> bytes:
         raise DocumentError(f"it is not valid gzip: {error}") from None
 
 
-def _check_depth(data: bytes, budget: Budget) -> None:
+def _check_structure(data: bytes, budget: Budget) -> None:
     """Counts the brackets outside strings, which takes a fraction of the time that parsing does."""
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = unescaped.translate(_STEPS, _NOT_STRUCTURE)
@@ -65,6 +65,7 @@ def _check_depth(data: bytes, budget: Budget) -> None:
         if depths.max() > budget.max_depth:
             raise budget.too_deep()
         depth, in_string = int(depths[-1]), bool(quoted[-1])
+    budget.count(marks.count(1) + data.count(b","))
 
 
 def _with_line(error: Exception, data: bytes) -> str:

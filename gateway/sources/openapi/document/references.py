@@ -62,7 +62,7 @@ class References:
             if len(node) > 1 and type(target) is dict:
                 target = target | {key: value for key, value in node.items() if key != "$ref"}
             node = target
-        raise DocumentError(f"$ref {ref[:200]!r} leads in a circle")
+        raise DocumentError(f"$ref {str(ref)[:200]!r} leads in a circle")
 
     def peek(self, node: Any) -> JsonObject:
         """As `follow`, for what an operation can do without: anything unusable is an empty object."""
@@ -140,7 +140,8 @@ class References:
     def _fetched(self, url: str) -> bytes:
         if url != self.base and origin(url) not in self._origins:
             raise DocumentError("it is outside the document's origin; allow_references can permit it")
-        if (data := self._job.fetched.get(url)) is None:
+        data: bytes | str | None = self._job.fetched.get(url)
+        if data is None:
             self.wanted.add(url)
             raise DocumentError(f"{public_url(url)} has not been fetched")
         self.inputs[url] = Input(url, digest(data) if isinstance(data, bytes) else None)

@@ -11,9 +11,7 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from rushlight.gateway.sources.openapi.document.limits import Budget, DocumentError, LimitError
-
-NODE_BYTES = 16  # What an aliased value counts for, besides its text: small values cost the most to expand.
+from rushlight.gateway.sources.openapi.document.limits import VALUE_BYTES, Budget, DocumentError, LimitError
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = (
@@ -51,14 +49,16 @@ def _build(loader: Any, budget: Budget) -> Any:
         kind = type(event)
         if kind is ScalarEvent:
             value = text = event.value
-            size += NODE_BYTES + len(text)
+            size += VALUE_BYTES + len(text)
             if in_mapping and not len(items) & 1:
                 if text == "<<" and event.implicit[0]:
                     value = _MERGE
             elif event.tag in _TYPED_TAGS or (event.implicit[0] and event.tag is None):
                 value = _scalar(text)
+            if not in_mapping or len(items) & 1:
+                budget.count(1)
             if event.anchor:
-                anchors[event.anchor] = text if value is _MERGE else value, NODE_BYTES + len(text), 0
+                anchors[event.anchor] = text if value is _MERGE else value, VALUE_BYTES + len(text), 0
             items.append(value)
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
             value = _mapping(items, event) if in_mapping else items
@@ -79,7 +79,8 @@ def _build(loader: Any, budget: Budget) -> Any:
         elif isinstance(event, yaml.CollectionStartEvent):
             parents.append((items, in_mapping, event.anchor, size, deepest))
             items, in_mapping, deepest = [], kind is MappingStartEvent, len(parents)
-            size += NODE_BYTES
+            size += VALUE_BYTES
+            budget.count(1)
             if deepest > budget.max_depth:
                 raise budget.too_deep()
     return items[0] if items else None
