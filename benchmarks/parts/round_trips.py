@@ -18,30 +18,27 @@ _TOOLS = ("search_tools", "get_tool_details", "call_tool")
 
 
 def measure(bench: Bench) -> Report:
-    size, turns, requests = (10, 1, 1) if bench.quick else (1_000, 7, 10)
+    size, turns, requests = (10, 1, 1) if bench.quick else (1_000, 11, 10)
+    routes = list(zip(TRANSPORTS, ERAS, strict=True) if bench.quick else product(TRANSPORTS, ERAS))
     resources = documents.resources(size)
-    routes = zip(TRANSPORTS, ERAS, strict=True) if bench.quick else product(TRANSPORTS, ERAS)
-    rows = []
-    with bench.api() as url:
+    variants: dict[tuple[str, str, tuple[str, str]], Burst] = {}
+    with bench.api() as url, ExitStack() as stack:
         api = (str(bench.document(size)), "--base-url", url)
-        for transport, era in routes:
-            variants: dict[tuple[str, str], Burst] = {}
-            with ExitStack() as stack:
-                ours = stack.enter_context(bench.rushlight(*api).connect(transport, era))
-                for tool in _TOOLS:
-                    variants["ours", tool] = partial(_burst, ours, tool, "api_", resources)
-                if bench.peer_python:
-                    peer = stack.enter_context(
-                        bench.fastmcp(*api, "--tuned", "--search").connect(transport, era)
-                    )
-                    for tool in ("search_tools", "call_tool"):
-                        variants["peer", tool] = partial(_burst, peer, tool, "", resources)
-                times = in_turns(variants, turns, requests)
+        for route in routes:
+            ours = stack.enter_context(bench.rushlight(*api).connect(*route))
             for tool in _TOOLS:
-                own, other = times["ours", tool], times.get(("peer", tool))
-                beside = [microseconds(other), f"{median(ratios(other, own)):.1f}×"] if other else ["", ""]
-                rows.append([f"`{tool}`", transport, era, microseconds(own), *beside])
-    rows.sort(key=lambda row: _TOOLS.index(row[0].strip("`")))
+                variants["ours", tool, route] = partial(_burst, ours, tool, "api_", resources)
+            if bench.peer_python:
+                peer = stack.enter_context(bench.fastmcp(*api, "--tuned", "--search").connect(*route))
+                for tool in ("search_tools", "call_tool"):
+                    variants["peer", tool, route] = partial(_burst, peer, tool, "", resources)
+        times = in_turns(variants, turns, requests)
+
+    rows = []
+    for tool, route in product(_TOOLS, routes):
+        own, other = times["ours", tool, route], times.get(("peer", tool, route))
+        beside = [microseconds(other), f"{median(ratios(other, own)):.1f}×"] if other else ["", ""]
+        rows.append([f"`{tool}`", *route, microseconds(own), *beside])
     header = [f"Tool, at {size:,} operations", "Transport", "Protocol", "Rushlight", "FastMCP", "Ratio"]
     return Report(table(header, rows, labels=3))
 
@@ -49,6 +46,8 @@ def measure(bench: Bench) -> Report:
 def _burst(
     client: Client, tool: str, prefix: str, resources: Sequence[Resource], requests: range
 ) -> list[float]:
+    if tool != "search_tools":
+        resources = resources[:5]  # So that building a schema on first use falls in the discarded turn.
     seconds = []
     for request in requests:
         resource = resources[request % len(resources)]
