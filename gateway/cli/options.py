@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from rushlight.gateway.cli.terminal import buffer_stdout
+
 if TYPE_CHECKING:
     from rushlight.gateway.gateway import Gateway
 
@@ -62,6 +64,7 @@ class Choice:
             finally:
                 await gateway.close()
 
+        buffer_stdout()
         with redirect_stdout(sys.stderr):
             return run(main())
 

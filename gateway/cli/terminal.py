@@ -1,6 +1,8 @@
 """Talking to the person at the terminal."""
 
+import io
 import re
+import sys
 from typing import Any
 
 import click
@@ -25,3 +27,10 @@ def ask_at_terminal(question: dict[str, Any]) -> dict[str, Any]:
             choices = click.Choice(field["enum"]) if "enum" in field else None
             content[key] = click.prompt(label, field.get("default"), type=choices or kind, err=True)
     return {"action": "accept", "content": content}
+
+
+def buffer_stdout() -> None:
+    """Under PYTHONUNBUFFERED, a write that a signal interrupts, such as a child's exit, loses its rest."""
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
+        buffered = io.BufferedWriter(io.FileIO(raw.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)

@@ -1,12 +1,15 @@
 """What a document says, in each version of the specification."""
 
 import json
+import os
+import signal
+import subprocess
 
 import pytest
 
 from rushlight.gateway.sources.openapi.document.safety import annotations
 from support.documents import document, library, write
-from support.gateways import command
+from support.gateways import RUSHLIGHT, command
 from support.loading import posting, ref
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
@@ -240,3 +243,17 @@ async def test_an_override_changes_details_search_and_annotations(load):
 
     assert (details["description"], details["annotations"]) == ("Stamps a card.", {"destructiveHint": True})
     assert (await a.client.search("zymurgy")).json["tools"][0]["name"] == "a_read4"
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs POSIX signals")
+def test_an_export_that_a_signal_interrupts_is_whole(tmp_path):
+    export = [*RUSHLIGHT, "tools", write(tmp_path / "a.json", library(1_000)), "--output", "-"]
+    with subprocess.Popen(
+        export, stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}
+    ) as process:
+        start = process.stdout.read(1)  # The rest is more than a pipe holds, so the write is under way.
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        process.send_signal(signal.SIGCONT)
+
+        assert len(json.loads(start + process.stdout.read())) == 1_000

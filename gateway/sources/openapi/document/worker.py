@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 import threading
 from queue import SimpleQueue
 
@@ -17,9 +16,10 @@ def main() -> None:
     # A parsed document is millions of objects and no garbage, so collecting meanwhile only costs time.
     gc.disable()
     gc.freeze()
-    while True:
-        send(sys.stdout.buffer, compile_document(jobs.get()))
-        gc.collect()
+    with open(1, "wb") as stdout:  # Unlike an unbuffered `sys.stdout`, this never writes only a part.
+        while True:
+            send(stdout, compile_document(jobs.get()))
+            gc.collect()
 
 
 def _listen(jobs: SimpleQueue[Job]) -> None:
