@@ -13,13 +13,15 @@ from rushlight.catalogue.sealing import Sealer
 from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Result, text_block
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.results.shape import shape_of
+from rushlight.gateway.results.shape import sketch_of
 from rushlight.gateway.store.base import Store
 
 READ_RESULT = "read_result"
 _PURPOSE = "result"
 _THREAD_BYTES = 500_000
 _MAX_SELECTIONS = 4
+_SAMPLED_REPLIES = 2  # JSON longer than this many replies is better selected from than read through.
+_SAMPLE_SHARE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +50,18 @@ class KeptResults:
         self._store, self._sealer, self._limits = store, sealer, limits
         self._selecting: set[str] = set()
 
-    async def first_page(self, reader: Reader, call: bytes, text: bytes, note: JsonObject) -> Result:
+    async def first_page(
+        self, reader: Reader, call: bytes, text: bytes, note: JsonObject, *, selected: bool = False
+    ) -> Result:
         """`call` is the name and arguments as JSON, for the policy to judge again on later pages."""
-        shape = await asyncio.to_thread(shape_of, text) if len(text) > _THREAD_BYTES else shape_of(text)
+        sketch = await asyncio.to_thread(sketch_of, text) if len(text) > _THREAD_BYTES else sketch_of(text)
+        most = reply_bytes = self._limits.reply_bytes
         note = note | {"total_bytes": len(text)}
-        if shape and len(shape.encode()) < self._limits.reply_bytes // 4:
-            note |= {"shape": shape, "hint": "To get only part, add select (JMESPath) beside cursor."}
+        if sketch and json_size(sketch) < reply_bytes // 4:
+            hint = f"To get only what you need, add select (JMESPath) beside cursor, as in {sketch.example}"
+            note |= {"shape": sketch.shape, "hint": hint}
+            if not selected and len(text) > _SAMPLED_REPLIES * reply_bytes:
+                most //= _SAMPLE_SHARE
         place = _Place(secrets.token_urlsafe(9), len(call), len(text))
         try:
             await self._store.keep(reader.owner, place.key, call + text, self._limits.kept_seconds)
@@ -61,7 +69,7 @@ class KeptResults:
             # The operation has run, so an error here would invite running it again.
             note["hint"] = f"Cut short, and the rest is not available: {error.message}"
             return Result([text_block(_cut(text, self._room(note)).decode())], note=note)
-        return self._page(reader, place, text, note)
+        return self._page(reader, place, _cut(text, most), note)
 
     async def read(
         self, reader: Reader, cursor: str, select: str | None, allowed: Callable[[bytes], Awaitable[bool]]
@@ -76,7 +84,7 @@ class KeptResults:
         if select:
             text = await self._select(reader, select, place)
             if len(text) > self._limits.reply_bytes:
-                return await self.first_page(reader, call, text, {})
+                return await self.first_page(reader, call, text, {}, selected=True)
             return Result.of_text(text.decode())
         start = place.call_bytes + place.offset
         ahead = await self._read(place, start, start + self._limits.reply_bytes)
@@ -101,7 +109,7 @@ class KeptResults:
             self._selecting.discard(mine[0])
 
     def _page(self, reader: Reader, place: _Place, ahead: bytes, note: JsonObject) -> Result:
-        """`ahead` is the text from `place` on, or at least a page of it."""
+        """`ahead` is the text from `place` on, or as much of it as this page may show."""
         if place.text_bytes - place.offset <= self._room(note):
             return Result([text_block(ahead.decode())], note=note)
         longest = self._next(reader, place, place.text_bytes)

@@ -1,7 +1,9 @@
 """The outline of a JSON result, from which a model can write a selection."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,6 +12,8 @@ from rushlight.catalogue.text import clip, to_json
 SHAPE_BYTES = 900
 _SAMPLED_ITEMS = 8
 _MAX_KEYS = 150
+_EXAMPLE_BYTES = 100
+_TELLING_KEYS = ("id", "name", "title")
 _BARE_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 # One level at a time, with the rest left as slices of the input: no tree of a 64 MB result is built.
@@ -19,8 +23,15 @@ Shape = dict[str, "Shape"] | tuple[int, "Shape"] | None
 """An object's keys, an array's length and items, or a scalar."""
 
 
-def shape_of(text: bytes) -> str | None:
-    """Such as `{items:[3000 of {id,user:{login}}],total}`. None if `text` is no JSON object or array."""
+class Sketch(NamedTuple):
+    shape: str
+    """Such as `{items:[3000 of {id,user:{login}}],total}`."""
+    example: str
+    """A selection that works on this result, such as `items[].{id:id}`."""
+
+
+def sketch_of(text: bytes) -> Sketch | None:
+    """None if `text` is no JSON object or array."""
     try:
         shape = _read(_level(text), 5)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -28,7 +39,26 @@ def shape_of(text: bytes) -> str | None:
     for depth in (5, 4, 3, 2, 1):
         if len((written := _write(shape, depth)).encode()) <= SHAPE_BYTES:
             break
-    return clip(written, SHAPE_BYTES)
+    examples = [found for found in _examples(shape, "") if len(found[1].encode()) <= _EXAMPLE_BYTES]
+    fallback = "keys(@)" if isinstance(shape, dict) else "[:10]"
+    example = max(examples, key=lambda found: found[0], default=(0, fallback))[1]
+    return Sketch(clip(written, SHAPE_BYTES), example)
+
+
+def _examples(shape: Shape, path: str) -> Iterator[tuple[int, str]]:
+    """For each array that is inside no other, its length and a selection from it."""
+    if isinstance(shape, dict):
+        for key, value in shape.items():
+            yield from _examples(value, f"{path}{'.' if path else ''}{_key(key)}")
+    elif shape and isinstance(row := shape[1], dict) and row:
+        keys = sorted(row, key=lambda key: (key not in _TELLING_KEYS, row[key] is not None))[:2]
+        yield shape[0], f"{path}[].{{{','.join(f'{key}:{key}' for key in map(_key, keys))}}}"
+    elif shape:
+        yield shape[0], f"{path}[:10]"
+
+
+def _key(key: str) -> str:
+    return key if _BARE_KEY.fullmatch(key) else to_json(key)
 
 
 def _read(level: dict[str, msgspec.Raw] | list[msgspec.Raw], depth: int) -> Shape:
@@ -58,8 +88,6 @@ def _write(shape: Shape, depth: int) -> str:
     if not shape or not depth:
         return "{}"
     fields = (
-        (key if _BARE_KEY.fullmatch(key) else to_json(key))
-        + ("" if value is None else f":{_write(value, depth - 1)}")
-        for key, value in shape.items()
+        _key(key) + ("" if value is None else f":{_write(value, depth - 1)}") for key, value in shape.items()
     )
     return f"{{{','.join(fields)}}}"

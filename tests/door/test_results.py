@@ -2,13 +2,14 @@ import json
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import jmespath
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rushlight.catalogue import ToolError
 from rushlight.gateway import Blob, Registry, Result
-from rushlight.gateway.results.shape import shape_of
+from rushlight.gateway.results.shape import sketch_of
 from rushlight.gateway.store.embedded import EmbeddedStore
 from rushlight.policies import Caller
 
@@ -66,6 +67,18 @@ async def test_select_picks_from_the_whole_result_without_running_it_again(start
         assert refused.code == "invalid_arguments"
         assert len(refused.texts[0]) < 600
     assert len(api.requests) == 1
+
+
+async def test_long_json_begins_with_a_sample_and_a_selection_that_works(giving):
+    client = (await giving(LOANS)).client()
+    first, second, *_ = found = await pages(client, await client.call("s_give"))
+    example = first.note["hint"].rpartition(" ")[2]
+    picked = await client.call("read_result", {"cursor": cursor_of(first), "select": example})
+
+    assert len(first.texts[0].encode()) <= 4_000 < 19_000 < len(second.texts[0].encode())
+    assert json.loads("".join(page.texts[0] for page in found)) == LOANS
+    assert example == "loans[].{id:id,fine:fine}"
+    assert (await client.whole(picked)).json[899] == {"id": 899, "fine": None}
 
 
 async def test_select_keeps_digits(giving):
@@ -184,7 +197,9 @@ json_values = st.recursive(
 
 @given(json_values)
 def test_a_shape_is_short_and_exists_for_every_container(value):
-    shape = shape_of(json.dumps(value).encode())
+    sketch = sketch_of(json.dumps(value).encode())
 
-    assert (shape is not None) == isinstance(value, list | dict)
-    assert len((shape or "").encode()) <= 900
+    assert (sketch is not None) == isinstance(value, list | dict)
+    if sketch:
+        assert len(sketch.shape.encode()) <= 900
+        assert jmespath.search(sketch.example, value) is not None
