@@ -14,7 +14,7 @@ _SIGNPOST = re.compile(
 )
 """A sentence that only points to a page, which a model cannot open."""
 _QUOTED_END = re.compile(r'[.!?]["”)](?= [^a-z])')
-_HEADLINE = re.compile(r"\A[^\n]{0,200}\w(?=\r?\n\r?\n)")
+_HEADLINE = re.compile(r"\A[^\n]{0,200}(?:\w|(?<![.!?])[)\]`'\"])(?=[ \t]*\r?\n[ \t]*\r?\n)")
 
 
 def fitting_length(text: str, max_bytes: int) -> int:

@@ -35,6 +35,8 @@ class Flat:
     keywords: JsonObject = field(default_factory=dict)
     reference: str | None = None
     """The `$ref` that all its assertions come from, if there is one."""
+    references: list[str] = field(default_factory=list)
+    """Every `$ref` that was merged into it."""
 
     @cached_property
     def required(self) -> frozenset[str]:
@@ -85,6 +87,7 @@ class Flattener:
             alone &= NOTES.issuperset(own) and len(inner) + (target is not None) <= 1
             if target is not None:
                 inner.insert(0, target)
+                flat.references.append(part["$ref"])
                 if alone:
                     flat.reference = part["$ref"]
             _merge(flat.keywords, own)

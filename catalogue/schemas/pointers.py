@@ -5,6 +5,7 @@ a property has the same name. `~7` is the member at that position. `?from=40` st
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
@@ -16,6 +17,7 @@ from rushlight.catalogue.schemas.structure import (
     SCHEMA_VALUES,
     mapping,
     reference_steps,
+    resolve,
 )
 
 READABLE_BYTES = 120
@@ -48,23 +50,20 @@ class Parts:
     def home(self, schema: Part) -> str:
         """The pointer that the insides of `schema` are named from: its definition's, if that is better."""
         reference = self.flatten(schema.value).reference
-        if reference is None:
-            return schema.pointer
-        match reference_steps(reference):
-            case []:
-                return ""
-            case [section, name] if section in _DEFINITIONS:
-                definitions = self._keyword(self.root, section)
-                pointer = _named(definitions.pointer, name) or self.member(definitions, name).pointer
-                if len(pointer) < len(schema.pointer) or schema.pointer.count("/") > READABLE_STEPS:
-                    return pointer
+        pointer = None if reference is None else self._definition(reference)
+        if pointer is not None and (len(pointer) < len(schema.pointer) or _is_long(schema)):
+            return pointer
         return schema.pointer
 
     def keyword(self, schema: Part, keyword: str) -> Part:
-        own = keyword in ("description", "default")  # These may stand beside a reference.
-        return self._keyword(schema if own else Part(schema.value, self.home(schema)), keyword)
+        if keyword in ("description", "default"):  # These may stand beside a reference.
+            return self._keyword(schema, keyword)
+        if keyword not in ("properties", "names"):
+            schema = self._giver(schema, lambda flat: flat.keywords.get(keyword))
+        return self._keyword(Part(schema.value, self.home(schema)), keyword)
 
     def field(self, schema: Part, name: str) -> Part:
+        schema = self._giver(schema, lambda flat: flat.properties.get(name))
         flat, home = self.flatten(schema.value), self.home(schema)
         pointer = _named(home, name) or f"{home}/~{list(flat.properties).index(name)}"
         return Part(flat.properties[name], pointer, is_schema=True)
@@ -90,6 +89,26 @@ class Parts:
             is_properties = part.is_schema and child.value is self.flatten(part.value).properties
             part, owner = child, part if is_properties else None
         return part, owner, int(parsed["start"] or 0)
+
+    def _definition(self, reference: str) -> str | None:
+        match reference_steps(reference):
+            case []:
+                return ""
+            case [section, name] if section in _DEFINITIONS:
+                definitions = self._keyword(self.root, section)
+                return _named(definitions.pointer, name) or self.member(definitions, name).pointer
+        return None
+
+    def _giver(self, schema: Part, inside: Callable[[Flat], Any]) -> Part:
+        """A schema that extends definitions has no one home, so each of its insides has its giver's."""
+        flat = self.flatten(schema.value)
+        if flat.reference is None and _is_long(schema) and isinstance(wanted := inside(flat), dict | list):
+            for reference in flat.references:
+                target = resolve(self.flatten.root, reference)
+                pointer = self._definition(reference)
+                if pointer is not None and inside(self.flatten(target)) is wanted:
+                    return Part(target, pointer, is_schema=True)
+        return schema
 
     def _step(self, part: Part, step: str) -> Part:
         name = "" if step == "~" else unquote(step)
@@ -119,6 +138,10 @@ class Parts:
         if keyword in (SCHEMA_LISTS if isinstance(value, list) else SCHEMA_MAPS):
             return Part(value, pointer, holds_schemas=True)
         return Part(value, pointer, is_schema=keyword in SCHEMA_VALUES)
+
+
+def _is_long(part: Part) -> bool:
+    return part.pointer.count("/") > READABLE_STEPS
 
 
 def _value(flat: Flat, keyword: str) -> Any:

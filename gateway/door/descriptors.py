@@ -3,6 +3,7 @@
 import logging
 
 from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.schemas.fitting import prose
 from rushlight.catalogue.schemas.publishing import published
 from rushlight.catalogue.sealing import invalid_cursor
 from rushlight.catalogue.text import clip, plain, to_json
@@ -62,7 +63,7 @@ def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]
         except Exception:
             logger.exception("Cannot describe %s, so it is not listed", operation.name)
             continue
-        description = plain(prepared.description) or operation.summary
+        description = prose(prepared.description) or operation.summary
         hints = operation.annotations.hints()
         tools.append(
             {"name": operation.name, "description": description, "inputSchema": schema, "annotations": hints}

@@ -242,3 +242,29 @@ def test_a_wrong_pointer_says_what_is_there(pointer):
         ask(record(body=record(note=TEXT)), pointer)
 
     assert caught.value.code == "invalid_arguments"
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"$ref": "#/$defs/node", "minProperties": 1},
+        {"$ref": "#/$defs/node", "properties": {"M9M": TEXT}},
+        {"allOf": [{"$ref": "#/$defs/node"}, {"required": ["M0M"]}]},
+        {"$ref": "#/$defs/nodes", "minItems": 1},
+    ],
+)
+def test_a_cycle_through_an_extended_definition_has_an_end(link):
+    node = record(next=link, **{f"M{n}M": TEXT for n in range(8)})
+    nodes = {"items": record(more=dict(link), **{f"M{n}M": TEXT for n in range(8)})}
+    schema = record(body={"$ref": "#/$defs/node"}) | {"$defs": {"node": node, "nodes": nodes}}
+
+    replies = crawl(schema)
+
+    assert marks(replies) == marks(schema) and len(replies) < 20
+
+
+@pytest.mark.parametrize("summary", ["Order", "Order (beta)", "Order `now`", "Order "])
+def test_a_summary_does_not_run_into_the_description(summary):
+    reply = ask(record(), description=f"{summary}\n\nAnyone may.")
+
+    assert reply["description"] == f"{summary.strip()}. Anyone may."
