@@ -92,9 +92,10 @@ REFUSED = {
     "large.json.gz": (gzip.compress(b" " * 5_000_000), "document_bytes (100,000)"),
     "dense.json": (b"[" + b"[]," * 10_000 + b"0]", "over 6,250 values"),
     "dense.yaml": (b"- 0\n" * 10_000, "over 6,250 values"),
+    "refused-unparsed.yaml": (b"@\n" + b"a: 0\n" * 10_000, "over 6,250 values"),
     "deep.json": (b"[" * 50_000, "document_depth (200)"),
-    "deep.yaml": (b"a: " + b"[" * 50_000, "document_depth (200)"),
-    "block.yaml": (b"- " * 20_000, "document_depth (200)"),
+    "deep.yaml": (b"a: " + b"[" * 5_000, "document_depth (200)"),
+    "block.yaml": (b"- " * 5_000, "document_depth (200)"),
     "aliases.yaml": (alias_bomb("[{}]"), "aliases expand past limits.document_bytes"),
     "merges.yaml": (alias_bomb("{{<<: [{}]}}"), "aliases expand past limits.document_bytes"),
     "deep-aliases.yaml": (

@@ -76,6 +76,12 @@ async def test_schemas_that_share_a_name_stay_apart(load, tmp_path):
     assert await a.accepts("send", body={"own": "a", "other": 1})
 
 
+async def test_a_file_that_holds_no_schema_does_not_allow_everything(load, tmp_path):
+    write(tmp_path / "page.yaml", "Not found")
+
+    assert "no JSON or YAML object" in (await load(posting({"$ref": "page.yaml"}))).skipped["POST /send"]
+
+
 async def test_a_missing_file_is_picked_up_once_it_exists(load, tmp_path):
     path = write(tmp_path / "a.json", posting({"$ref": "late.json"}))
     assert "late.json" in (await load(path)).skipped["POST /send"]
@@ -156,8 +162,14 @@ async def test_an_oversized_download_is_refused(load, site):
 
 @pytest.mark.parametrize(
     "now",
-    [{}, {"a.json": "<html>Sign in</html>"}, {"a.json": SCATTERED["a.json"]}],
-    ids=["gone", "not a document", "a part is gone"],
+    [
+        {},
+        {"a.json": "<html>Sign in</html>"},
+        {"a.json": SCATTERED["a.json"]},
+        SCATTERED | {"modèles/pet.json": "<html>Sign in</html>"},
+        SCATTERED | {"paths/pets.yaml": "{broken", "modèles/pet.json": ""},
+    ],
+    ids=["gone", "not a document", "a part is gone", "a part is a page", "two parts are broken"],
 )
 async def test_the_last_good_copy_serves_until_the_document_is_back(load, site, now):
     url, site.files = f"{site.url}/a.json", SCATTERED

@@ -38,6 +38,7 @@ class Compiled:
     serverless: int
     body: Blocks
     contents: Span
+    unreadable: dict[str, str]
 
 
 class Loader:
@@ -114,7 +115,7 @@ def _unpacked(stored: tuple[bytes, Body] | None) -> Compiled | None:
     except (msgspec.DecodeError, ValueError):
         return None
     body = Blocks(stored[1], head.block_bounds)
-    return Compiled(head.inputs, section, head.skipped, head.serverless, body, head.contents)
+    return Compiled(head.inputs, section, head.skipped, head.serverless, body, head.contents, head.unreadable)
 
 
 async def _fetch_all(urls: list[str], fetch: Fetch, fetched: Fetched) -> None:

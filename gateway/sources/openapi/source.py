@@ -105,20 +105,27 @@ class OpenApiSource(Source):
         async def from_copy(url: str) -> bytes | str:
             return bytes(copy[url]) if url in copy else f"cannot fetch {public_url(url)}"
 
+        answers: dict[str, bytes | str] = {}
         failures: dict[str, str] = {}
 
         async def fetch(url: str) -> bytes | str:
-            if isinstance(data := await self._fetch(url, seconds), str):
+            if url not in answers:
+                answers[url] = await self._fetch(url, seconds)
+            if isinstance(data := answers[url], str):
                 failures[url] = data
             return await from_copy(url) if url in failures and url in copy else data
 
         try:
             compiled, fetched = await self._loader.load(fetch)
+            while spoiled := (compiled.unreadable.keys() & copy.keys()) - failures.keys():
+                failures.update({url: compiled.unreadable[url] for url in spoiled})
+                compiled, fetched = await self._loader.load(fetch)
         except SourceError as error:
             if self._location not in copy:
                 raise
             return (await self._loader.load(from_copy))[0], f"{error}; serving the last good copy"
-        good = {url: data for url, data in fetched.items() if isinstance(data, bytes)}
+        readable = (url for url in fetched if url not in compiled.unreadable)
+        good = {url: fetched[url] for url in readable if isinstance(fetched[url], bytes)}
         if good != copy:
             await asyncio.to_thread(copies.write, key, msgspec.msgpack.encode(good))
         if url := next((url for url in fetched if url in failures), None):

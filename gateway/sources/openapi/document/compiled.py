@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from rushlight.catalogue import section
 from rushlight.catalogue.curation import Curation
 from rushlight.gateway.cache import cache_key
 from rushlight.gateway.sources.openapi.document.inputs import Input
 from rushlight.gateway.sources.openapi.endpoint import FieldEncoding, Location, SecurityScheme
 
-FORMAT = 2  # Raise it whenever the same document would compile to something else.
+FORMAT = 3  # Raise it whenever the same document would compile to something else.
 APP_DOCUMENT = "asgi:document"
 """The location of the document that an in-process app serves."""
 
@@ -33,7 +34,9 @@ class Job(Struct, frozen=True):
     def key(self) -> str:
         """Covers all that the result depends on, except the content, which the result itself lists."""
         limits = self.max_bytes, self.max_depth
-        return cache_key(FORMAT, self.source, self.location, self.allowed, self.curation, limits)
+        return cache_key(
+            FORMAT, section.FORMAT, self.source, self.location, self.allowed, self.curation, limits
+        )
 
 
 class Argument(Struct, omit_defaults=True, gc=False):
@@ -92,6 +95,8 @@ class Head(Struct, array_like=True):
     """How many operations have no usable server."""
     contents: Span
     block_bounds: list[int]
+    unreadable: dict[str, str]
+    """By URL, why what it gave could not be read."""
 
 
 class Outcome(Struct):

@@ -56,5 +56,6 @@ def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
         ),
         contents=contents,
         block_bounds=block_bounds,
+        unreadable=references.unreadable,
     )
     return msgspec.msgpack.encode(head), compressed

@@ -25,6 +25,7 @@ class References:
         self.inputs: dict[str, Input] = {}
         self.wanted: set[str] = set()
         """URLs that are needed, and that the job does not supply."""
+        self.unreadable: dict[str, str] = {}
         self._job = job
         self._local = not is_url(job.location) and job.location != APP_DOCUMENT
         self.base = Path(job.location).as_uri() if self._local else job.location
@@ -103,7 +104,15 @@ class References:
         return found
 
     def _load(self, uri: str) -> Any:
-        content = parse(self._fetched(uri) if is_url(uri) else self._read(self._path(uri)), uri, self.budget)
+        data = self._fetched(uri) if is_url(uri) else self._read(self._path(uri))
+        try:
+            # Almost any text, a sign-in page included, is a string in YAML.
+            if not isinstance(content := parse(data, uri, self.budget), dict | list | bool):
+                raise DocumentError("it holds no JSON or YAML object")
+        except DocumentError as error:
+            if is_url(uri):
+                self.unreadable[uri] = f"{public_url(uri)}: {error}"
+            raise
         for node in _objects(content):
             if type(ref := node.get("$ref")) is str:
                 node["$ref"] = self._absolute(ref, uri)

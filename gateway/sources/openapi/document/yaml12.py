@@ -25,9 +25,12 @@ _NUMBER = re.compile(
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _MERGE = object()
+_NOT_BEFORE_A_VALUE = bytes(set(range(256)) - set(b":-,?[{"))
 
 
 def parse_yaml(data: bytes, budget: Budget) -> Any:
+    # Every value follows one of these marks. Counting the values themselves would take seconds.
+    budget.count(len(data.translate(None, _NOT_BEFORE_A_VALUE)))
     try:
         return _build(_Loader(data), budget)
     except yaml.MarkedYAMLError as error:
@@ -55,8 +58,6 @@ def _build(loader: Any, budget: Budget) -> Any:
                     value = _MERGE
             elif event.tag in _TYPED_TAGS or (event.implicit[0] and event.tag is None):
                 value = _scalar(text)
-            if not in_mapping or len(items) & 1:
-                budget.count(1)
             if event.anchor:
                 anchors[event.anchor] = text if value is _MERGE else value, VALUE_BYTES + len(text), 0
             items.append(value)
@@ -80,7 +81,6 @@ def _build(loader: Any, budget: Budget) -> Any:
             parents.append((items, in_mapping, event.anchor, size, deepest))
             items, in_mapping, deepest = [], kind is MappingStartEvent, len(parents)
             size += VALUE_BYTES
-            budget.count(1)
             if deepest > budget.max_depth:
                 raise budget.too_deep()
     return items[0] if items else None
