@@ -1,5 +1,6 @@
 """What a document says, in each version of the specification."""
 
+import gc
 import json
 import os
 import signal
@@ -257,3 +258,17 @@ def test_an_export_that_a_signal_interrupts_is_whole(tmp_path):
         process.send_signal(signal.SIGCONT)
 
         assert len(json.loads(start + process.stdout.read())) == 1_000
+
+
+async def test_parsed_schemas_are_shared_only_while_a_definition_is_in_use(load):
+    edition = (await load(posting({"items": ref("Pet")}, Pet={"type": "object"}))).gateway.edition
+    define, send = edition.served["a"].listing.define, edition.catalogue.find("a_send")
+    held = define(send)
+    pet = held.input_schema["$defs"]["Pet"]
+    gc.collect()
+    assert define(send).input_schema["$defs"]["Pet"] is pet
+
+    del held
+    gc.collect()
+
+    assert (again := define(send).input_schema["$defs"]["Pet"]) == pet and again is not pet

@@ -1,5 +1,6 @@
 """An operation's schema and endpoint, made from its compiled recipe on first use."""
 
+import weakref
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import cache, cached_property, partial
@@ -26,7 +27,26 @@ _decode_recipe = msgspec.json.Decoder(Recipe).decode
 
 
 class Definer:
-    """`filled` are the parameters that the configuration sets."""
+    """`filled` are the parameters that the configuration sets.
+
+    Definitions share their parsed schemas, which go when the last of them does. Kept for good, the schemas
+    of thousands of documents made each full garbage collection stall the event loop for a second.
+    """
+
+    def __init__(
+        self, body: Blocks, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
+    ) -> None:
+        self._open = partial(_OpenDocument, body, contents, filled, send)
+        self._in_use: Callable[[], _OpenDocument | None] = lambda: None
+
+    def __call__(self, operation: Operation) -> Definition:
+        document = self._in_use() or self._open()
+        self._in_use = weakref.ref(document)
+        return document.define(operation)
+
+
+class _OpenDocument:
+    """Each definition keeps this alive, through its `returns`."""
 
     def __init__(
         self, body: Blocks, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
@@ -34,7 +54,7 @@ class Definer:
         self._body, self._span, self._filled, self._send = body, contents, filled, send
         self._targets: dict[str, tuple[str, Any]] = {}
 
-    def __call__(self, operation: Operation) -> Definition:
+    def define(self, operation: Operation) -> Definition:
         recipe = _decode_recipe(self._body.read(*self._contents.recipes[operation.position]))
         uses: list[Use] = []
         properties: JsonObject = {}
@@ -102,7 +122,7 @@ class Definer:
             schema["description"] = payload.description
         files: JsonObject = {}
         if payload.kind == "file":
-            schema = _string(schema, f"Sent as {payload.media_type}. {FILE_HINT}")
+            schema = _string(schema, f"{FILE_HINT} Sent as {payload.media_type}.")
         elif payload.kind == "text":
             names = ", ".join(list(self._fields(schema, own_uses))[:_NAMED_FIELDS])
             hint = f"Sent as it is, as {payload.media_type}." + (f" Its fields: {names}." if names else "")
@@ -173,7 +193,10 @@ def _file_argument(field: JsonObject, definitions: JsonObject, hops: int = 4) ->
     if not hops:
         return None
     if "items" in field and _file_argument(as_object(field["items"]), definitions, hops - 1):
-        return _string(field, f"Each is a {FILE_HINT}") | {"type": "array", "items": {"type": "string"}}
+        return _string(field, f"{FILE_HINT} Give a list of these.") | {
+            "type": "array",
+            "items": {"type": "string"},
+        }
     parts = [*field.get("anyOf", ()), *field.get("allOf", ())]
     parts += [definitions.get(field["$ref"].rpartition("/")[2])] if "$ref" in field else []
     found = [a for part in parts if (a := _file_argument(as_object(part), definitions, hops - 1))]

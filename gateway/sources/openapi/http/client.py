@@ -1,6 +1,7 @@
 """One source's way to its API."""
 
 import asyncio
+from importlib import import_module
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -135,9 +136,9 @@ class ApiClient:
         if self._app and request.origin == self._base(self._base_url).origin:
             return await self._app.send(request, max_bytes)
         if self._network is None:
-            from rushlight.gateway.sources.openapi.http.network import Network
-
-            self._network = Network(self._settings.tls)
+            # Importing aiohttp takes long enough to hold up other callers.
+            network = await asyncio.to_thread(import_module, "rushlight.gateway.sources.openapi.http.network")
+            self._network = self._network or network.Network(self._settings.tls)
         return await self._network.send(request, max_bytes)
 
     async def _download(self, url: str, max_bytes: int) -> Response:

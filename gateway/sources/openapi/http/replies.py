@@ -22,6 +22,7 @@ from rushlight.gateway.sources.openapi.http.messages import Response
 MESSAGE_BYTES = 3_000
 HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
 
+_READ_CHARACTERS = 500_000  # Of an error page. Taking the markup out of 64 MB would hold up every caller.
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _USEFUL_HEADERS = (
     *(
@@ -82,7 +83,7 @@ def status_and_message(response: Response, mask: Mask) -> str:
     media = media_type(response.headers.get("content-type") or "text/plain")
     if not (media.is_text or media.name == OCTETS):
         return _status(response)
-    text = mask.text(_text(response.body, media))
+    text = mask.text(_text(response.body, media))[:_READ_CHARACTERS]
     if "html" in media.name:
         text = mask.text(" ".join(html.unescape(_MARKUP.sub(" ", text)).split()))
     text = clip(text.strip(), MESSAGE_BYTES)
