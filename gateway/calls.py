@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from rushlight.catalogue.operation import JsonObject
 from rushlight.policies.caller import Caller
 
-FILE_HINT = 'File: call_tool "upload" says how to pass one. Or plain text, or a data: URL.'
+FILE_HINT = 'A file: call the tool "upload" first, to learn what to pass. Short text can go as it is.'
 """Describes, in a schema, a string argument that goes through `Call.read_file`."""
 
 

@@ -37,7 +37,15 @@ def _split(choice: Choice) -> tuple[Choice, list[str]]:
 def search(choice: Choice, limit: int | None, cursor: str | None, as_json: bool) -> None:
     """Find operations. With no query, browse."""
     choice, words = _split(choice)
-    reply = choice.run(lambda gateway: gateway.client().search(" ".join(words), limit, cursor))
+
+    async def work(gateway: "Gateway") -> "Reply":
+        if words and gateway.settings.search.model and gateway.edition.rankers[0].kind == "keywords":
+            click.echo(
+                "Ranked by keywords only. Run the index command once to rank by meaning too.", err=True
+            )
+        return await gateway.client().search(" ".join(words), limit, cursor)
+
+    reply = choice.run(work, ranks=bool(words))
     if as_json or reply.failed:
         return _show(reply, as_json)
     page = reply.json
@@ -85,7 +93,10 @@ def call(choice: Choice, whole: bool, as_json: bool) -> None:
         gateway.files.abandon()
         return await client.whole(reply) if whole else reply
 
-    _show(choice.run(work), as_json)
+    reply = choice.run(work)
+    _show(reply, as_json)
+    if "next" in reply.note and not as_json:
+        click.echo("This is the first page. Add --all for the whole result.", err=True)
 
 
 def _expect(words: Sequence[str], most: int, wanted: str) -> None:

@@ -24,7 +24,7 @@ def check(choice: Choice, strict: bool, as_json: bool) -> None:
     """Validate the configuration and sources; list what was skipped, and why."""
     from rushlight.gateway.health import report
 
-    found = choice.run(report)
+    found = choice.run(report, ranks=True)
     if as_json:
         click.echo(json.dumps(found, indent=2, ensure_ascii=False))
     else:
@@ -45,6 +45,7 @@ def _print_report(found: dict[str, Any]) -> None:
             click.echo(printable(f"        {line}"))
     for warning in found["warnings"]:
         click.echo(f"{click.style('warning', fg='yellow')} {printable(warning)}")
+    click.echo(f"Search ranks by {found['ranking']}.")
     sources = len(found["sources"])
     click.echo(f"{found['operations']:,} operations from {sources:,} source{'s' * (sources != 1)}.")
 
@@ -80,6 +81,8 @@ def tools(choice: Choice, output: str) -> None:
     from rushlight.gateway.door.descriptors import own_tools, visible_operations
 
     async def work(gateway: "Gateway") -> list[dict[str, Any]]:
+        if not gateway.edition.catalogue.operations:
+            raise click.ClickException("No operation was loaded, so nothing was written. `check` says why.")
         return own_tools(gateway.edition, await visible_operations(gateway.edition, gateway.local_caller))
 
     found = replace(choice, mode="direct").run(work)

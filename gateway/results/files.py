@@ -45,7 +45,7 @@ class Files(ABC):
 
 
 def not_a_file(reason: str) -> ToolError:
-    advice = 'call_tool "upload" says how to pass a file. To send this very text, use a data: URL.'
+    advice = 'Call the tool "upload" to learn how to pass a file. To send this very text, use a data: URL.'
     return ToolError("invalid_arguments", f"{reason} {advice}")
 
 

@@ -70,3 +70,24 @@ def test_a_missing_file_is_named(tmp_path, args, word):
 
     assert done.returncode == 2
     assert word in done.stderr
+
+
+def test_a_long_result_says_how_to_print_it_all(run, api):
+    api.answer(list(range(20_000)))
+
+    assert "--all" in run("call", "Stadsbiblioteket-Vaxjo_read0", '{"id": "7"}').stderr
+
+
+def test_tools_keeps_its_last_file_when_nothing_loads(tmp_path):
+    kept = write(tmp_path / "mcp-tools.json", "[1]")
+    done = command("tools", write(tmp_path / "a.yaml", "@"), cwd=tmp_path)
+
+    assert (done.returncode, kept.read_text()) == (1, "[1]")
+    assert "not valid YAML" in done.stderr
+
+
+def test_a_listed_description_does_not_run_on_from_its_summary(tmp_path):
+    paths = {"/a": {"get": {"summary": "Get one", "description": "Anyone may."}}}
+    done = command("tools", write(tmp_path / "a.json", library(1) | {"paths": paths}), "--output", "-")
+
+    assert json.loads(done.stdout)[0]["description"] == "Get one. Anyone may."
