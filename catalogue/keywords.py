@@ -39,6 +39,15 @@ class KeywordIndex:
         """The operations that hold `term`."""
         return self._operations[self._rows(term)]
 
+    def count(self, term: int, mask: NDArray[np.bool_] | None = None) -> int:
+        """How many operations hold `term`, among those of `mask`."""
+        if mask is None:
+            return int(self._counts[self._lists(term)].sum())
+        return int(np.count_nonzero(mask[self.holders(term)]))
+
+    def holds(self, term: int, place: int) -> bool:
+        return bool((self.holders(term) == place).any())
+
     def scores(self, terms: Iterable[int]) -> Scores:
         scores = np.zeros(self.size, np.float32)
         for term in dict.fromkeys(terms):
@@ -48,8 +57,13 @@ class KeywordIndex:
             scores[holders] += rarity * self._saturated[rows]
         return scores
 
+    def _lists(self, term: int) -> slice:
+        """Each section that has `term` has one list for it."""
+        return slice(self._terms.searchsorted(term), self._terms.searchsorted(term, "right"))
+
     def _rows(self, term: int) -> slice | NDArray[np.integer]:
-        low, high = self._terms.searchsorted(term), self._terms.searchsorted(term, "right")
+        lists = self._lists(term)
+        low, high = lists.start, lists.stop
         if high == low:
             return slice(0)
         if high - low == 1:

@@ -21,6 +21,8 @@ def render_page(page: Page, max_bytes: int) -> str:
         for key, counts in (("sources", page.sources), ("tags", page.tags)):
             if counts and overview:
                 reply[key] = dict(islice(counts.items(), overview))
+                if len(counts) > overview:
+                    reply[f"more_{key}"] = len(counts) - overview
         if page.hint:
             reply["hint"] = page.hint
         if page.next_cursor:

@@ -14,6 +14,7 @@ from rushlight.catalogue.view import View
 _PURPOSE = "search"
 
 NOTHING_FOUND = "Nothing matches. Try other words, or an empty query to browse."
+WEAK_MATCH = "Weak match. If none fits, search again with the verb and noun that the API would use."
 CHAIN_ENDED = "More tools match. Narrow the query with more words, source:NAME or tag:NAME."
 
 
@@ -46,6 +47,7 @@ class Pager:
     ) -> Page:
         """A new chain takes the first of `rankers`; one under way keeps the ranker that it began with."""
         self._check(raw_query, limit)
+        raw_query = raw_query.encode(errors="replace").decode()  # Half a surrogate pair fits no cursor.
         served, digest, ranker = 0, _digest([]), rankers[0]
         if cursor:
             began_with, size, served, digest, ranker_id = self.sealer.open(cursor, _PURPOSE, owner)
@@ -58,8 +60,8 @@ class Pager:
 
         query = Query.parse(raw_query)
         mask = view.catalogue.narrow(query, view.mask)
-        places = ranker.rank(query.text, mask).best_first(end + 1) if query.text else view.places(mask)
-        hits = await view.take(places, end + 1)
+        ranking = ranker.rank(query.text, mask) if query.text else None
+        hits = await view.take(ranking.best_first(end + 1) if ranking else view.places(mask), end + 1)
         # The cursor holds no hits, so they are ranked and put to the policy afresh on every page.
         if _digest(hits[:served]) != digest:
             raise invalid_cursor()
@@ -72,6 +74,13 @@ class Pager:
         elif len(hits) > end:
             state = (raw_query, limit, end, _digest(hits[:end]), _ranker_id(ranker))
             page.next_cursor = self.sealer.seal(state, _PURPOSE, owner, self.ttl_seconds)
+        if (
+            ranking
+            and hits
+            and not cursor
+            and ranker.explain(ranking, view.catalogue.places[hits[0].name]).weak
+        ):
+            page.hint = WEAK_MATCH
         if not cursor and not query.text and not query.tags:
             page.sources = {} if query.sources and hits else view.sources
             page.tags = view.tags(mask) if query.sources or len(view.sources) == 1 else {}

@@ -1,43 +1,153 @@
-"""Putting a catalogue's operations in order for a query."""
+"""Putting a catalogue's operations in order for a query.
+
+A score is a sum of evidence, in units of log odds. The weights were fitted on labelled queries.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from rushlight.catalogue import analysis
+from rushlight.catalogue.intents import Intent
 from rushlight.catalogue.keywords import Scores
+from rushlight.catalogue.lookups import looks_like_a_name, named_outright, nearly_named
+from rushlight.catalogue.phrasing import Phrasing, read_query
 from rushlight.catalogue.registry import Catalogue, Mask
+from rushlight.catalogue.traits import phrase_key
+from rushlight.catalogue.vectors import Meaning, Vector
 
-KEYWORDS = "keywords"
+KEYWORDS, HYBRID = "keywords", "hybrid"
+
+_COSINE = 22.0
+_SOURCE_COSINE = 20.0
+_KEYWORDS_BESIDE_COSINE = 0.38
+_KEYWORDS_ALONE = 0.8
+_NAMED_SOURCE = 5.5
+_SAME_HEADLINE = 2.5
+_ALIAS = 100.0
+_OUTRIGHT = 1_000.0
+_BARE_PLURAL = 3.0
+_ONE_OF_MANY = -1.5
+_WEAK_COSINE = 0.4
+_EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
+_NEAR_NAMES = 40
+
+# By the query's intent, then the operation's: unknown, read, create, change, delete, other write.
+_AGREEMENT = np.array(
+    [
+        [0, -0.7, 0.3, 0.3, 0, 0.3],
+        [0, 0.8, -1.6, -1.6, -1.6, -1.0],
+        [0, -1.8, 0.8, 0, -0.8, 0],
+        [0, -1.8, 0, 0.8, -0.8, 0],
+        [0, -1.8, -0.8, -0.8, 0.8, 0],
+    ],
+    np.float32,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
     scores: Scores
     """Minus infinity for an operation that is no hit."""
+    phrasing: Phrasing
+    vector: Vector | None = None
 
     def best_first(self, expected: int) -> Iterator[int]:
         """Places in the catalogue, ties in catalogue order. Sorts little more than is read."""
-        remaining = np.flatnonzero(self.scores > -np.inf)
-        while len(remaining):
-            scores = self.scores[remaining]
+        scores, ceiling = self.scores, np.inf
+        while ceiling > -np.inf:
             floor = np.partition(scores, -expected)[-expected] if len(scores) > expected else -np.inf
-            best = remaining[scores >= floor]
-            yield from best[np.argsort(-self.scores[best], kind="stable")].tolist()
-            remaining = remaining[scores < floor]
-            expected *= 16
+            best = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+            best = best[scores[best] < ceiling]
+            yield from best[np.argsort(-scores[best], kind="stable")].tolist()
+            ceiling, expected = floor, expected * 16
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Why an operation is a hit."""
+
+    outright: bool
+    """The query is its name, its route or one of its aliases."""
+    words: list[str]
+    cosine: float | None
+    weak: bool
 
 
 class Ranker:
-    name = KEYWORDS
+    """By keywords alone, or with `meaning` by keywords and sentence vectors together."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+    def __init__(self, catalogue: Catalogue, meaning: Meaning | None = None) -> None:
+        self._catalogue, self._meaning = catalogue, meaning
+        self.kind = HYBRID if meaning else KEYWORDS
+        self.name = meaning.embedder.name if meaning else KEYWORDS
 
     def rank(self, text: str, mask: Mask | None) -> Ranking:
-        scores = self._catalogue.keywords.scores(map(analysis.term, analysis.words(text)))
-        if (place := self._catalogue.places.get(text)) is not None:
-            scores[place] = np.inf
-        scores[(scores <= 0) if mask is None else (scores <= 0) | ~mask] = -np.inf
-        return Ranking(scores)
+        catalogue, meaning = self._catalogue, self._meaning
+        phrasing = read_query(text, catalogue, mask, meaning.embedder.is_word if meaning else _never)
+        keywords = catalogue.keywords.scores(map(analysis.term, phrasing.words))
+        scores = self._expectations(phrasing)
+        scores += keywords * np.float32(_KEYWORDS_BESIDE_COSINE if meaning else _KEYWORDS_ALONE)
+        if not meaning:
+            scores[keywords <= 0] = -np.inf
+        if mask is not None:
+            np.copyto(scores, -np.inf, where=~mask)
+        vector = _add_cosines(scores, meaning, phrasing.sentence) if meaning else None
+        ranking = Ranking(scores, phrasing, vector)
+
+        named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
+        if not named and looks_like_a_name(text):
+            named = nearly_named(text, list(islice(ranking.best_first(_NEAR_NAMES), _NEAR_NAMES)), catalogue)
+        for place, closeness in named.items():
+            scores[place] = max(scores[place], 0) + _OUTRIGHT * closeness
+        return ranking
+
+    def explain(self, ranking: Ranking, place: int) -> Match:
+        """Says nothing that depends on any other operation, since those may be hidden."""
+        topic, keywords = ranking.phrasing.topic, self._catalogue.keywords
+        words = [word for word in dict.fromkeys(topic) if keywords.holds(analysis.term(word), place)]
+        outright = bool(ranking.scores[place] > _ALIAS)
+        if self._meaning is None or ranking.vector is None:
+            return Match(outright, words, None, not outright and 2 * len(words) < len(set(topic)))
+        cosine = float(self._meaning.vectors.cosines(ranking.vector, np.array([place]))[0])
+        all_words = bool(words) and len(words) == len(set(topic))
+        return Match(outright, words, cosine, cosine < _WEAK_COSINE and not (outright or all_words))
+
+    def _expectations(self, phrasing: Phrasing) -> Scores:
+        """All the evidence but words and meaning."""
+        catalogue = self._catalogue
+        traits = catalogue.traits
+        agreement = _AGREEMENT[phrasing.intent].copy()
+        if phrasing.lists and phrasing.intent is Intent.UNKNOWN:
+            agreement[Intent.READ] += _BARE_PLURAL
+        scores: Scores = traits["prior"] + agreement.take(traits["intent"])
+        if phrasing.lists:
+            scores += traits["single"] * np.float32(_ONE_OF_MANY)
+        if phrasing.topic:
+            key = phrase_key(analysis.words(phrasing.sentence))
+            scores[traits["headline"] == key] += _SAME_HEADLINE
+            scores[catalogue.aliased.get(key, [])] += _ALIAS
+        for source, sureness in phrasing.sources.items():
+            scores[catalogue.spans[source]] += _NAMED_SOURCE * sureness
+        return scores
+
+
+def _add_cosines(scores: Scores, meaning: Meaning, sentence: str) -> Vector:
+    vectors, query = meaning.vectors, meaning.embedder.embed(sentence)
+    scores += _SOURCE_COSINE * vectors.source_cosines(query)
+    if len(scores) <= _EXACT_COSINES:
+        scores += _COSINE * vectors.cosines(query, np.arange(len(scores)))
+        return query
+    rough = scores + _COSINE * vectors.rough_cosines(query)
+    best = np.flatnonzero(rough > np.partition(rough, -_EXACT_COSINES)[-_EXACT_COSINES])
+    exact = scores[best] + _COSINE * vectors.cosines(query, best)
+    # The rest would otherwise win by the error in their estimates.
+    np.subtract(rough, np.float32(_COSINE / 4), out=scores)
+    scores[best] = exact
+    return query
+
+
+def _never(word: str) -> bool:
+    return False

@@ -13,6 +13,8 @@ from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.query import Query, filter_key
 from rushlight.catalogue.section import Section
 from rushlight.catalogue.selector import Selector, matches_any
+from rushlight.catalogue.spelling import Speller
+from rushlight.catalogue.traits import TRAITS, Traits, squashed
 
 Mask = NDArray[np.bool_]
 """One flag for each operation, in catalogue order."""
@@ -30,6 +32,14 @@ class Catalogue:
             self.spans[source] = slice(start, start := start + len(section.operations))
         self._selected: dict[Selector, Mask] = {}
 
+    @classmethod
+    def indexed(cls, sections: Iterable[Section]) -> "Catalogue":
+        """With all that search needs built now, so that no request waits for it."""
+        catalogue = cls(sections)
+        for part in ("keywords", "traits", "speller", "_tagged"):
+            getattr(catalogue, part)
+        return catalogue
+
     def __len__(self) -> int:
         return len(self.operations)
 
@@ -40,6 +50,27 @@ class Catalogue:
     @cached_property
     def keywords(self) -> KeywordIndex:
         return KeywordIndex([section.postings for section in self.sections.values()])
+
+    @cached_property
+    def traits(self) -> Traits:
+        return np.frombuffer(b"".join(section.traits.tobytes() for section in self.sections.values()), TRAITS)
+
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(section.vocabulary for section in self.sections.values())
+
+    @cached_property
+    def aliased(self) -> dict[int, list[int]]:
+        """Places, by the `phrase_key` of an alias."""
+        places = defaultdict(list)
+        for source, section in self.sections.items():
+            for key, index in section.aliases:
+                places[key].append(self.spans[source].start + index)
+        return places
+
+    @cached_property
+    def spoken_sources(self) -> dict[str, str]:
+        return {squashed(source): source for source in self.sections}
 
     def select(self, selector: Selector) -> Mask:
         """Worked out once for each selector."""

@@ -6,17 +6,23 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from rushlight.catalogue import analysis
 from rushlight.catalogue.curation import Curation
 from rushlight.catalogue.names import operation_names
 from rushlight.catalogue.operation import Entry, Operation
 from rushlight.catalogue.postings import Postings, WeightedText, build_postings
 from rushlight.catalogue.text import clip, first_sentence
+from rushlight.catalogue.traits import TRAITS, Traits, build_traits, phrase_key
 
+FORMAT = 1  # Raise it whenever the same entries would give another section, or other vectors.
 SUMMARY_BYTES = 140  # One line of a search page.
 INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
 INDEXED_NOTES = 2_000
+EMBEDDED_HEADLINE = 300
 
-_Packed = tuple[str, str, list[Operation], str, bytes, bytes, bytes, bytes, bytes]
+_Packed = tuple[
+    str, str, list[Operation], str, bytes, list[tuple[int, int]], bytes, bytes, bytes, bytes, bytes, bytes
+]
 _unpack = msgspec.msgpack.Decoder(_Packed).decode
 
 
@@ -28,17 +34,25 @@ class Section:
     postings: Postings
     vocabulary: str
     """Every indexed word, separated by spaces."""
+    traits: Traits
+    aliases: list[tuple[int, int]]
+    """The `phrase_key` of each alias, with the index of its operation."""
+    packed_passages: bytes
+
+    def passages(self) -> list[str]:
+        """For each operation, what a sentence model should read: its own name, a tab and its headline."""
+        return self.packed_passages.decode().split("\n")[:-1]
 
     def to_bytes(self) -> bytes:
         p = self.postings
-        arrays = (p.terms, p.counts, p.operations, p.frequencies, p.lengths)
-        return msgspec.msgpack.encode(
-            (self.source, self.title, self.operations, self.vocabulary, *(a.tobytes() for a in arrays))
-        )
+        arrays = (self.traits, p.terms, p.counts, p.operations, p.frequencies, p.lengths)
+        plain = self.source, self.title, self.operations, self.vocabulary, self.packed_passages, self.aliases
+        return msgspec.msgpack.encode((*plain, *(array.tobytes() for array in arrays)))
 
     @classmethod
     def from_bytes(cls, packed: bytes | memoryview) -> "Section":
-        source, title, operations, vocabulary, terms, counts, owners, frequencies, lengths = _unpack(packed)
+        source, title, operations, vocabulary, passages, aliases, *arrays = _unpack(packed)
+        traits, terms, counts, owners, frequencies, lengths = arrays
         postings = Postings(
             np.frombuffer(terms, np.int64),
             np.frombuffer(counts, np.int32),
@@ -46,7 +60,9 @@ class Section:
             np.frombuffer(frequencies, np.float32),
             np.frombuffer(lengths, np.float32),
         )
-        return cls(source, title, operations, postings, vocabulary)
+        return cls(
+            source, title, operations, postings, vocabulary, np.frombuffer(traits, TRAITS), aliases, passages
+        )
 
 
 def build_section(
@@ -56,6 +72,8 @@ def build_section(
     curation = curation or Curation()
     operations: list[Operation] = []
     documents: list[list[WeightedText]] = []
+    admitted: list[Entry] = []
+    headlines: list[str] = []
     source_text = f"{source} {title}"
     for position, (name, entry) in enumerate(zip(operation_names(source, entries), entries, strict=True)):
         if override := curation.overrides.get(name):
@@ -75,9 +93,23 @@ def build_section(
         )
         if curation.admits(operation):
             operations.append(operation)
+            admitted.append(entry)
+            headlines.append(headline)
             documents.append([*_fields(entry, headline), (source_text, 1), (curation.about, 0.25)])
     postings, vocabulary = build_postings(documents)
-    return Section(source, title, operations, postings, " ".join(vocabulary))
+    traits = build_traits(
+        [operation.name[len(source) + 1 :] for operation in operations], admitted, headlines
+    )
+    aliases = [
+        (phrase_key(analysis.words(alias)), at) for at, e in enumerate(admitted) for alias in e.aliases
+    ]
+    passages = "".join(map(_passage, admitted, headlines)).encode(errors="replace")
+    return Section(source, title, operations, postings, " ".join(vocabulary), traits, aliases, passages)
+
+
+def _passage(entry: Entry, headline: str) -> str:
+    text = "; ".join([headline[:EMBEDDED_HEADLINE], *entry.aliases])
+    return f"{entry.own_name}\t{text}".replace("\n", " ") + "\n"
 
 
 def _fields(entry: Entry, headline: str) -> list[WeightedText]:

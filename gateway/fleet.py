@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,11 +42,22 @@ class Fleet:
         self._changed = changed
         self._tasks: set[asyncio.Task[None]] = set()
         self._retired: set[Source] = set()
+        self._surveyed: list[Path] = []
 
-    def configure(self, tables: Mapping[str, SourceSettings], limits: Limits, patient: bool = False) -> None:
-        """Start loading every source of `tables`, and let the others go."""
+    def configure(
+        self,
+        tables: Mapping[str, SourceSettings],
+        limits: Limits,
+        patient: bool = False,
+        changed: Collection[Path] | None = None,
+    ) -> None:
+        """Start loading the sources of `tables`, and let the others go.
+
+        With `changed`, a source that stays as it was is loaded again only if it reads one of those files.
+        """
         environment = Environment(limits, self._cache_folder, self.refresh, patient)
         before, self.members, self.broken_tables = self.members, {}, {}
+        self._surveyed = [path for settings in tables.values() for path in settings.surveyed()]
         for table, settings in tables.items():
             try:
                 sources = make_sources(table, settings, environment)
@@ -60,20 +71,35 @@ class Fleet:
                     self.broken_tables[table] = f"another source is already named {source.name}"
                     logger.error("Source %s: %s", table, self.broken_tables[table])
                 else:
-                    self._enlist(table, source, before.pop(source.name, None))
+                    self._enlist(table, source, before.pop(source.name, None), changed)
         for member in before.values():
             self._dismiss(member)
             if member.serving:
                 self._retire(member.serving[0])
+                self._changed()
 
-    def _enlist(self, table: str, source: Source, member: Member | None) -> None:
+    def files(self) -> list[Path]:
+        """What to watch: the files that sources read, and the folders in which more may appear."""
+        return [
+            *self._surveyed,
+            *(path for member in self.members.values() for path in member.source.files()),
+        ]
+
+    def _enlist(
+        self, table: str, source: Source, member: Member | None, changed: Collection[Path] | None
+    ) -> None:
         if member is None:
             member = Member(table, source)
         elif (member.source.settings, member.source.environment) != (source.settings, source.environment):
             self._dismiss(member)
             member = Member(table, source, member.serving)
         self.members[source.name] = member
-        self.refresh(member.source)
+        if (
+            member.source is source
+            or changed is None
+            or any(path in changed for path in member.source.files())
+        ):
+            self.refresh(member.source)
 
     def refresh(self, source: Source) -> None:
         member = self.members.get(source.name)

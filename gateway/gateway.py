@@ -1,26 +1,36 @@
 """A running gateway: its settings, its sources, and the edition that requests are served from."""
 
 import asyncio
+import logging
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from rushlight.catalogue.ranking import Ranker
 from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.sealing import Sealer
+from rushlight.catalogue.vectors import Meaning
 from rushlight.gateway.client import LocalClient
 from rushlight.gateway.config.reading import Configuration
+from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.door.edition import Edition, Served
 from rushlight.gateway.fleet import Fleet
 from rushlight.gateway.folders import cache_folder
+from rushlight.gateway.meaning.keeper import MeaningKeeper
 from rushlight.gateway.results.local_files import LocalFiles
 from rushlight.gateway.store.embedded import EmbeddedStore
+from rushlight.gateway.watching import changes
 from rushlight.policies.caller import Caller, local_user
 from rushlight.policies.guard import Guard
 from rushlight.policies.hook import Hook
 from rushlight.policies.read_only import ReadOnly
+
+logger = logging.getLogger("rushlight")
+
+_FIXED_AT_START = ("mode", "http")
 
 
 class Gateway:
@@ -42,13 +52,15 @@ class Gateway:
     ) -> None:
         tables = {n: t if isinstance(t, Mapping) else {"python": t} for n, t in (sources or {}).items()}
         file = Path(config).absolute() if config else None
+        self._created_ns = time.time_ns()
         self.configuration = Configuration(file, settings | {"sources": tables}, base_url)
         self.settings = self.configuration.read()
         self.local_caller = local_user()
         self.fleet = Fleet(cache_folder(), self._sources_changed)
+        self.meaning = MeaningKeeper(cache_folder(), self._vectors_ready)
         self.files = LocalFiles(lambda: self.settings)
         self.listeners: list[Callable[[], None]] = []
-        """Called after each swap of the edition."""
+        """Called when a list of tools may have changed."""
         self._hook = hook
         self._clock = clock
         self._random_key = os.urandom(32)
@@ -56,6 +68,7 @@ class Gateway:
         self._store = EmbeddedStore(limits.kept_bytes_per_caller, limits.kept_bytes, clock)
         self._edition: Edition | None = None
         self._publishing: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
         self._outdated = False
 
     @property
@@ -74,9 +87,39 @@ class Gateway:
         await self.fleet.settled(None if patient else self.settings.limits.startup_seconds)
         await self._publish()
 
-    async def close(self) -> None:
+    def watch(self) -> None:
+        """From now on, reload whatever changes on disk. `serve` and `stream` do this."""
+
+        async def follow() -> None:
+            async for changed in changes(self._watched, self._created_ns):
+                self.begin_reload(changed)
+
+        self._watching = self._watching or asyncio.create_task(follow())
+
+    def begin_reload(self, changed: Collection[Path] | None = None) -> None:
+        """Apply the configuration at once, and load the sources again: all, or those of `changed` files."""
+        before = self.settings
+        self.settings = self._reread(before)
+        if self.settings != before:
+            # A new rule must not wait for a large document or a slow server.
+            self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
+        self.fleet.configure(self.settings.sources, self.settings.limits, changed=changed)
+        if self.settings.search != before.search:
+            self._sources_changed()
+
+    async def reload(self) -> None:
+        """Read the configuration and every source again, and wait until the outcome is being served."""
+        self.begin_reload()
+        await self.fleet.settled(None)
         if self._publishing:
-            self._publishing.cancel()
+            await asyncio.shield(self._publishing)
+
+    async def close(self) -> None:
+        for task in (self._watching, self._publishing):
+            if task:
+                task.cancel()
+        self._edition, self._watching = None, None
+        self.meaning.stop()
         await self.fleet.close()
         await self._store.close()
         self.files.remove_all()
@@ -87,6 +130,18 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    def _watched(self) -> list[Path]:
+        return [*self.configuration.files(), *self.fleet.files()]
+
+    def _reread(self, before: Settings) -> Settings:
+        settings = self.configuration.read()
+        for fault in self.configuration.faults:
+            logger.error("%s. That part keeps its last good version.", fault.rstrip("."))
+        for key in _FIXED_AT_START:
+            if getattr(settings, key) != getattr(before, key):
+                logger.warning("A change to %s takes effect at the next start.", key)
+        return settings.model_copy(update={key: getattr(before, key) for key in _FIXED_AT_START})
 
     def _sources_changed(self) -> None:
         self._outdated = True
@@ -99,21 +154,26 @@ class Gateway:
             self._outdated = False
             serving = [member.serving for member in self.fleet.members.values() if member.serving]
             served = {source.name: Served(source.settings, listing) for source, listing in serving}
-            catalogue = await asyncio.to_thread(_indexed, served)
-            self._swap(served, catalogue)
+            sections = [part.listing.section for part in served.values()]
+            catalogue = await asyncio.to_thread(Catalogue.indexed, sections)
+            meaning = await self.meaning.prepare(catalogue, self.settings.search.model)
+            self._swap(served, catalogue, _rankers(catalogue, meaning))
 
-    def _swap(self, served: Mapping[str, Served], catalogue: Catalogue) -> None:
+    def _swap(self, served: Mapping[str, Served], catalogue: Catalogue, rankers: list[Ranker]) -> None:
         settings = self.settings
         keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
         hooks: list[Hook] = [ReadOnly()] if settings.read_only else []
         guard = Guard([*hooks, self._hook] if self._hook else hooks)
         sealer = Sealer(keys, self._clock)
-        self._edition = Edition(settings, served, catalogue, [Ranker(catalogue)], guard, sealer, self._store)
+        self._edition = Edition(settings, served, catalogue, rankers, guard, sealer, self._store)
         for listener in self.listeners:
             listener()
 
+    def _vectors_ready(self, catalogue: Catalogue, meaning: Meaning) -> None:
+        if self._edition and self._edition.catalogue is catalogue:
+            self._edition = replace(self._edition, rankers=_rankers(catalogue, meaning))
 
-def _indexed(served: Mapping[str, Served]) -> Catalogue:
-    catalogue = Catalogue(part.listing.section for part in served.values())
-    catalogue.keywords  # noqa: B018 - built here, so that no request waits for it
-    return catalogue
+
+def _rankers(catalogue: Catalogue, meaning: Meaning | None) -> list[Ranker]:
+    """The best first. The other stays for the chains of pages that began with it."""
+    return [Ranker(catalogue, meaning), Ranker(catalogue)] if meaning else [Ranker(catalogue)]

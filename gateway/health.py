@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.ranking import HYBRID
 from rushlight.gateway.fleet import Member
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.secrets import mask
@@ -18,8 +19,21 @@ async def report(gateway: Gateway) -> JsonObject:
     return {
         "operations": len(gateway.edition.catalogue),
         "sources": sorted(sources, key=lambda source: source["name"]),
+        "ranker": gateway.edition.rankers[0].kind,
+        "ranking": ranking(gateway),
         "warnings": list(_warnings(gateway)),
     }
+
+
+def ranking(gateway: Gateway) -> str:
+    """Which ranker is live, and why."""
+    model = gateway.settings.search.model
+    if gateway.edition.rankers[0].kind == HYBRID:
+        return f"keywords and meaning ({model})"
+    if model is None:
+        return 'keywords only, as the model is "none"'
+    problem = gateway.meaning.problem or "the vectors are not built yet (serving or index does that)"
+    return f"keywords only: {problem}"
 
 
 def _entry(name: str, status: str, problems: list[str], owner: str) -> JsonObject:

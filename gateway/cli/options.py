@@ -11,6 +11,7 @@ import click
 from rushlight.gateway.cli.terminal import buffer_stdout
 
 if TYPE_CHECKING:
+    from rushlight.gateway.client import LocalClient
     from rushlight.gateway.gateway import Gateway
 
 T = TypeVar("T")
@@ -45,8 +46,14 @@ class Choice:
         settings = {key: value for key, value in flags.items() if value}
         return Gateway(document_tables(self.documents), config=config, base_url=self.base_url, **settings)
 
-    def run(self, work: Callable[["Gateway"], Awaitable[T]]) -> T:
-        """Do one job on a started gateway. What sources print meanwhile goes to stderr."""
+    def client(self, gateway: "Gateway") -> "LocalClient":
+        return gateway.client()
+
+    def run(self, work: Callable[["Gateway"], Awaitable[T]], *, start: bool = True, ranks: bool = False) -> T:
+        """Do one job on a gateway. What sources print meanwhile goes to stderr.
+
+        Unless the job `ranks`, or will `start` the gateway itself, no sentence model is loaded.
+        """
         import gc
         import sys
         from contextlib import redirect_stdout
@@ -56,8 +63,10 @@ class Choice:
 
         async def main() -> T:
             gateway = self.gateway()
+            gateway.meaning.effort = "cached" if ranks or not start else "none"
             try:
-                await gateway.start(patient=True)
+                if start:
+                    await gateway.start(patient=True)
                 gc.freeze()
                 gc.enable()
                 return await work(gateway)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rushlight.gateway.cli import asking, demo, inspecting, serving
+from rushlight.gateway.cli import asking, demo, indexing, inspecting, serving
 
 
 class _Tree(click.Group):
@@ -40,5 +40,7 @@ for _command in (
     inspecting.check,
     inspecting.size,
     inspecting.tools,
+    indexing.index,
+    indexing.evaluate,
 ):
     rushlight.add_command(_command)

@@ -1,105 +1,121 @@
-"""Reading `rushlight.toml` and the files that it includes."""
+"""Settings from `rushlight.toml`, the files that it includes, and what code or the command line gives."""
 
-import glob
-import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from rushlight.gateway.config.files import included_paths, interpolated, read_toml
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
-from rushlight.gateway.secrets import Interpolated
 from rushlight.gateway.sources.settings import SourceSettings
 
-MAX_FILE_BYTES = 10_000_000
+T = TypeVar("T")
+
+_NOT_SETTINGS = ("sources", "source_defaults", "include")
 
 
-@dataclass(frozen=True, slots=True)
 class Configuration:
-    """Where settings come from. It is read again on each reload."""
+    """The first `read` raises `ConfigError` at any fault. Later ones keep a faulty part's last good version.
 
-    file: Path | None = None
-    given: Mapping[str, Any] = field(default_factory=dict)
-    """Tables from code or the command line. They win over the file's."""
-    base_url: str | None = None
-    """Replaces that of every OpenAPI source."""
+    `given` are tables that win over the file's, and `base_url` replaces that of every OpenAPI source.
+    """
+
+    def __init__(self, file: Path | None, given: Mapping[str, Any], base_url: str | None = None) -> None:
+        self.file = file
+        self.faults: list[str] = []
+        """What the last `read` could not apply."""
+        self._given, self._base_url = given, base_url
+        self._folder = file.parent if file else Path.cwd()
+        self._working_folder = Path.cwd()
+        self._patterns: list[str] = []
+        self._good: dict[Hashable, Any] = {}
+        self._before: dict[Hashable, Any] | None = None
+        self._settings: Settings | None = None
+
+    def files(self) -> list[Path]:
+        return [self.file, *included_paths(self._patterns, self._folder)] if self.file else []
 
     def read(self) -> Settings:
-        """Raises `ConfigError`."""
-        folder = self.file.absolute().parent if self.file else Path.cwd()
-        top = _read_file(self.file) if self.file else {}
-        own_sources = {name: (table, folder) for name, table in _sources_of(top, self.file).items()}
-        top = merged(top, {key: value for key, value in self.given.items() if key != "sources"})
-        defaults = top.pop("source_defaults", {})
-        check_source_defaults(defaults)
+        self._before, self._good, self.faults = self._good if self._settings else None, {}, []
+        top = self._part(self.file, partial(_read_main, self.file)) or {}
+        values = {"sources": self._sources(top)}
+        for key in {**top, **self._given}:
+            if (
+                key not in _NOT_SETTINGS
+                and (value := self._part(key, partial(self._setting, top, key))) is not None
+            ):
+                values[key] = value
+        self._settings = validate(Settings, values, self._folder)
+        return self._settings
 
-        for path in _included(top.pop("include", []), folder):
-            included = _read_file(path)
-            for name, table in _sources_of(included, path).items():
-                if name in own_sources:
-                    raise ConfigError(f"{path}: sources.{name} is defined twice")
-                own_sources[name] = table, path.parent
-            if included:
-                raise ConfigError(f"{path}: {next(iter(included))}: an included file holds only sources")
-        for name, table in self.given.get("sources", {}).items():
-            if name in own_sources:
-                raise ConfigError(f"sources.{name} is defined twice")
-            own_sources[name] = table, Path.cwd()
+    def _part(self, name: Hashable, make: Callable[[], T]) -> T | None:
+        try:
+            self._good[name] = make()
+        except ConfigError as error:
+            if self._before is None:
+                raise
+            self.faults.append(str(error))
+            self._good[name] = self._before.get(name)
+        value: T | None = self._good[name]
+        return value
 
-        sources = {name: self._source(name, table, defaults, at) for name, (table, at) in own_sources.items()}
-        return validate(Settings, top | {"sources": sources}, folder)
+    def _table(self, top: Mapping[str, Any], key: str) -> Any:
+        own = {key: interpolated(top[key], self.file, key)} if key in top else {}
+        return merged(own, {key: self._given[key]} if key in self._given else {}).get(key)
 
-    def _source(self, name: str, table: Any, defaults: Mapping[str, Any], folder: Path) -> SourceSettings:
-        if self.base_url and isinstance(table, Mapping) and "openapi" in table and "asgi" not in table:
-            table = {**table, "base_url": self.base_url}
-        return validate_source(name, table, defaults, folder)
+    def _setting(self, top: Mapping[str, Any], key: str) -> Any:
+        return getattr(validate(Settings, {key: self._table(top, key)}, self._folder), key)
+
+    def _sources(self, top: Mapping[str, Any]) -> dict[str, SourceSettings]:
+        defaults = self._part(
+            "source_defaults", lambda: check_source_defaults(self._table(top, "source_defaults"))
+        )
+        self._patterns = self._part("include", lambda: _patterns(self._table(top, "include"))) or []
+        origins: list[tuple[Path | None, Mapping[str, Any] | None]] = [(self.file, top)]
+        origins += [
+            (path, self._part(path, partial(_read_included, path)))
+            for path in included_paths(self._patterns, self._folder)
+        ]
+        found: dict[str, list[tuple[Path | None, Any]]] = {}
+        for path, tables in [*origins, (None, self._given)]:
+            for name, table in (tables or {}).get("sources", {}).items():
+                found.setdefault(name, []).append((path, table))
+        sources = {
+            name: self._part(("sources", name), partial(self._source, name, places, defaults or {}))
+            for name, places in found.items()
+        }
+        return {name: source for name, source in sources.items() if source}
+
+    def _source(
+        self, name: str, places: list[tuple[Path | None, Any]], defaults: Mapping[str, Any]
+    ) -> SourceSettings:
+        path, table = places[-1]
+        if len(places) > 1:
+            raise ConfigError(f"{f'{path}: ' if path else ''}sources.{name} is defined twice")
+        table = interpolated(table, path, f"sources.{name}")
+        if self._base_url and isinstance(table, Mapping) and "openapi" in table and "asgi" not in table:
+            table = {**table, "base_url": self._base_url}
+        return validate_source(name, table, defaults, path.parent if path else self._working_folder)
 
 
-def _sources_of(tables: dict[str, Any], path: Path | None) -> dict[str, Any]:
-    sources = tables.pop("sources", {})
-    if not isinstance(sources, dict):
+def _read_main(path: Path | None) -> dict[str, Any]:
+    tables = read_toml(path) if path else {}
+    if not isinstance(tables.get("sources", {}), dict):
         raise ConfigError(f"{path}: sources: should be tables, such as [sources.shop]")
-    return sources
+    return tables
 
 
-def _included(patterns: Any, folder: Path) -> list[Path]:
-    patterns = [patterns] if isinstance(patterns, str) else patterns
+def _read_included(path: Path) -> dict[str, Any]:
+    tables = _read_main(path)
+    for key in tables.keys() - {"sources"}:
+        raise ConfigError(f"{path}: {key}: an included file holds only sources")
+    return tables
+
+
+def _patterns(value: Any) -> list[str]:
+    patterns = [value] if isinstance(value, str) else value or []
     if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         raise ConfigError("include: should be a list of file patterns")
-    paths: list[Path] = []
-    for pattern in patterns:
-        # A plain name that matches nothing is kept, so that reading it says what is missing.
-        found = glob.glob(pattern, root_dir=folder, recursive=True) if glob.has_magic(pattern) else [pattern]
-        paths += (folder / name for name in sorted(found))
-    return list(dict.fromkeys(paths))
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ConfigError(f"{path}: a configuration file is at most {MAX_FILE_BYTES:,} bytes")
-        tables = tomllib.loads(path.read_text("utf-8-sig"))
-        return {key: _interpolate(value, path, key) for key, value in tables.items()}
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
-    except RecursionError:
-        raise ConfigError(f"{path}: nested too deeply") from None
-
-
-def _interpolate(value: Any, path: Path, key: str) -> Any:
-    if isinstance(value, dict):
-        return {name: _interpolate(item, path, f"{key}.{name}") for name, item in value.items()}
-    if isinstance(value, list):
-        return [_interpolate(item, path, f"{key}.{index}") for index, item in enumerate(value)]
-    if isinstance(value, str) and "${" in value:
-        try:
-            return Interpolated(value, path.absolute().parent)
-        except ValueError as error:
-            raise ConfigError(f"{path}: {key}: {error}") from None
-    return value
+    return patterns

@@ -1,11 +1,15 @@
 """The top level of `rushlight.toml`."""
 
-from typing import Annotated, Literal
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PlainValidator, PositiveFloat, PositiveInt, ValidationInfo
 
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.config.table import LocalPath, Strings, Table, WebUrl
+from rushlight.gateway.config.table import LocalPath, Strings, Table, WebUrl, folder_of
+from rushlight.gateway.meaning.files import DEFAULT_MODEL
 from rushlight.gateway.secrets import Secret, remember
 from rushlight.gateway.sources.settings import SourceSettings
 
@@ -38,10 +42,31 @@ class FileSettings(Table):
     upload_folders: tuple[LocalPath, ...] = ()
 
 
+def _model(value: Any, info: ValidationInfo) -> str | Path | None:
+    if not isinstance(value, str | Path) or not value:
+        raise ValueError('should be "none", a name on the Hugging Face hub, or a folder')
+    folder = folder_of(info) / Path(value).expanduser()
+    if value == "none":
+        return None
+    if folder.is_dir():
+        return folder
+    if isinstance(value, Path) or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", value):
+        raise ValueError(f"there is no folder {folder}, and a name on the hub is spelled owner/model")
+    return str(value)
+
+
+class SearchSettings(Table):
+    model: Annotated[str | Path | None, PlainValidator(_model)] = Field(
+        default_factory=lambda: os.environ.get("RUSHLIGHT_MODEL") or DEFAULT_MODEL, validate_default=True
+    )
+    """A `str` is a name on the hub."""
+
+
 class Settings(Table):
     mode: Mode = "compact"
     read_only: bool = False
     sources: dict[str, SourceSettings] = {}
+    search: SearchSettings = Field(default={}, validate_default=True)
     limits: Limits = Limits()
     cursors: CursorSettings = CursorSettings()
     http: HttpSettings = HttpSettings()

@@ -39,13 +39,15 @@ def validate_source(name: str, table: Any, defaults: Mapping[str, Any], folder: 
     return validate(model, merged(inherited, table), folder, "sources", name)
 
 
-def check_source_defaults(defaults: Any) -> None:
+def check_source_defaults(defaults: Any) -> Mapping[str, Any]:
+    defaults = {} if defaults is None else defaults
     if not isinstance(defaults, Mapping):
         raise ConfigError("source_defaults: should be a table")
     for key in defaults:
         if not any(key in kind.table.model_fields for kind in KINDS):
             known = [name for kind in KINDS for name in kind.table.model_fields]
             raise ConfigError(f"source_defaults.{key}: {_unknown(key, known)}")
+    return defaults
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Everything that a reload replaces. A request takes one edition and keeps it to the end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -46,7 +46,7 @@ class Edition:
     settings: Settings
     served: Mapping[str, Served]
     catalogue: Catalogue
-    rankers: Sequence[Ranker]
+    rankers: list[Ranker]
     guard: Guard
     sealer: Sealer
     store: Store

@@ -60,7 +60,8 @@ class HttpApp:
         if path == "/healthz":
             response = JSONResponse({"status": "ok"})
         elif path == "/readyz":
-            response = JSONResponse({"ready": self._ready}, 200 if self._ready else 503)
+            ranker = self._gateway.edition.rankers[0].kind
+            response = JSONResponse({"ready": self._ready, "ranker": ranker}, 200 if self._ready else 503)
         elif refusal := await self._security.validate_request(request):
             response = refusal
         elif path.rstrip("/") == PATH:

@@ -50,12 +50,17 @@ class McpServer(Server[Any]):
         self.middleware[:] = [self._instruct]
         self._listening: set[Any] = set()
         self._announcing: set[asyncio.Task[None]] = set()
+        self._read_only = gateway.settings.read_only
+        gateway.listeners.append(self._announce_change)
 
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=self._connected))
 
-    def announce_change(self) -> None:
+    def _announce_change(self) -> None:
         """Tell clients that their list of tools may be different now."""
+        before, self._read_only = self._read_only, self._gateway.settings.read_only
+        if not self._direct and before == self._read_only:
+            return
         task = asyncio.create_task(self._announce())
         self._announcing.add(task)
         task.add_done_callback(self._announcing.discard)

@@ -63,7 +63,6 @@ async def _serve(gateway: Gateway, streams: StdioStreams) -> None:
         server = McpServer(
             gateway, lambda _: Exchange(gateway.local_caller, gateway.files), direct=direct, connected=True
         )
-        gateway.listeners.append(server.announce_change)
         started.set()
         await server.run(streams, streams, server.create_initialization_options())
 

@@ -2,13 +2,19 @@
 
 import asyncio
 import gc
+import logging
+import signal
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.health import ranking
+
+logger = logging.getLogger("rushlight")
 
 T = TypeVar("T")
 
@@ -25,6 +31,8 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 async def start(gateway: Gateway, transport_module: str) -> None:
     """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
+    if gateway.settings.mode == "direct":
+        gateway.meaning.effort = "none"  # That mode has no search.
     gc.disable()  # Start-up makes a million objects and no garbage.
     try:
         await asyncio.gather(gateway.start(), asyncio.to_thread(import_module, transport_module))
@@ -34,3 +42,8 @@ async def start(gateway: Gateway, transport_module: str) -> None:
     fleet = gateway.fleet
     if not any(member.serving or member.source.remote for member in fleet.members.values()):
         raise ConfigError("no source could be loaded, so there is nothing to serve")
+    if gateway.settings.search.model is None and gateway.settings.mode == "compact":
+        logger.info("Search ranks by %s.", ranking(gateway))
+    gateway.watch()
+    with suppress(AttributeError, NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, gateway.begin_reload)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rushlight.catalogue.operation import JsonObject, Operation
@@ -57,7 +57,7 @@ class Environment:
     cache_folder: Path
     changed: Callable[["Source"], None]
     """A source calls this when it learns that `load` would now give something else."""
-    patient: bool = False
+    patient: bool = field(default=False, compare=False)
     """Whoever started the gateway wants the truth about each source more than a quick start."""
 
 

@@ -1,5 +1,6 @@
 """The keys that every `[sources.NAME]` table takes."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PositiveFloat
@@ -40,6 +41,10 @@ class SourceSettings(Table):
     include: Selectors | None = None
     exclude: Selectors = ()
     overrides: dict[str, OverrideTable] = {}
+
+    def surveyed(self) -> list[Path]:
+        """The files and folders that decide which sources this table stands for."""
+        return []
 
     def description_of(self, operation: Operation) -> str | None:
         override = self.overrides.get(operation.name) or self.overrides.get(operation.name.partition("_")[2])

@@ -36,7 +36,7 @@ def test_scores_do_not_depend_on_how_operations_are_split_among_sources(sections
 def test_best_first_is_a_stable_sort_of_the_hits(scores, expected):
     hits = [place for place, score in enumerate(scores) if score > -np.inf]
 
-    found = list(Ranking(np.array(scores, np.float32)).best_first(expected))
+    found = list(Ranking(np.array(scores, np.float32), None).best_first(expected))
 
     assert found == sorted(hits, key=lambda place: -scores[place])
 

@@ -28,7 +28,7 @@ _seen: set[str] = set()
 def find_documents(folder: Path, max_bytes: int) -> dict[str, Path]:
     """Each document under `folder`, by source name. Fragments and other files are passed over."""
     root = os.path.join(folder, "")
-    found = [path for path in _candidates(root) if path in _seen or _declares_version(path, max_bytes)]
+    found = [path for path in _candidates(root, []) if path in _seen or _declares_version(path, max_bytes)]
     _seen.update(found)
     relative = sorted(path.removeprefix(root).replace(os.sep, "/") for path in found)
     names = [derive_source_name(stem(path)) for path in relative]
@@ -40,8 +40,16 @@ def find_documents(folder: Path, max_bytes: int) -> dict[str, Path]:
     }
 
 
-def _candidates(root: str) -> Iterator[str]:
+def survey(folder: Path) -> list[Path]:
+    """The folders under `folder`, and the files in them that are no documents yet."""
+    visited: list[str] = []
+    others = [path for path in _candidates(os.path.join(folder, ""), visited) if path not in _seen]
+    return list(map(Path, visited + others))
+
+
+def _candidates(root: str, visited: list[str]) -> Iterator[str]:
     for parent, folders, files in os.walk(root):
+        visited.append(parent)
         folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
         for name in files:
             path = os.path.join(parent, name)

@@ -19,6 +19,7 @@ from rushlight.gateway.config.table import Strings, Table, folder_of
 from rushlight.gateway.secrets import Secret
 from rushlight.gateway.sources.importing import Importable
 from rushlight.gateway.sources.openapi.endpoint import Location
+from rushlight.gateway.sources.openapi.folder import survey
 from rushlight.gateway.sources.openapi.http.outbound import TlsTable
 from rushlight.gateway.sources.settings import SourceSettings
 
@@ -192,6 +193,9 @@ class OpenApiSettings(SourceSettings):
         if self.auth and self.auth.api_key_query:
             filled.add(("query", self.auth.api_key_query))
         return frozenset(filled)
+
+    def surveyed(self) -> list[Path]:
+        return survey(self.openapi) if isinstance(self.openapi, Path) else []
 
     def base_url_of(self, source: str) -> str | None:
         return self.base_url and self.base_url.replace("{source}", source)

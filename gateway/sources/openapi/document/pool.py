@@ -15,6 +15,7 @@ from typing import IO, Any, TypeVar
 
 import msgspec
 
+from rushlight.gateway.cores import cores
 from rushlight.gateway.sources.openapi.document.compiled import Job, Outcome
 
 THREAD_BYTES = 400_000  # Of JSON: compiling this much takes less time than starting a worker does.
@@ -133,8 +134,4 @@ def _compile_here(job: Job) -> Outcome:
     return compile_document(job)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-POOL = Pool(min(_cores(), MAX_WORKERS))
+POOL = Pool(min(cores(), MAX_WORKERS))

@@ -1,0 +1,1 @@
+"""The sentence model behind hybrid ranking: fetching it, running it, and keeping its vectors."""
