@@ -19,6 +19,8 @@ from support.documents import library, write
             '[sources.a]\nopenapi = "${RUSHLIGHT_UNSET}"',
             "sources.a.openapi: the variable RUSHLIGHT_UNSET is not set",
         ),
+        ('[sources.a]\nopenapi = ""', "sources.a.openapi: should be a path or a URL"),
+        ('[sources.a]\nopenapi = "a\\u0000"', "sources.a.openapi: should be a path or a URL"),
         ('[cursors]\nkeys = ["tiny-secret"]', "cursors.keys.0: should have at least 32 characters"),
         ("[source_defaults]\ntimeout = 1", "source_defaults.timeout: unknown key"),
         ('include = ["gone.toml"]', "gone.toml"),

@@ -51,8 +51,10 @@ class Door:
         name, drilled, pointer = name.partition("#")
         operation = await self._find(name)
         prepared = self._edition.prepare(operation)
+        if prepared.details and not drilled:
+            return prepared.details
         definition = prepared.definition
-        return describe(
+        details = describe(
             operation,
             prepared.description,
             definition.input_schema,
@@ -60,6 +62,9 @@ class Door:
             pointer if drilled else None,
             self._edition.limits.details_bytes,
         )
+        if not drilled:
+            prepared.details = details
+        return details
 
     async def call(self, name: str, given: Any = None) -> Result | Question:
         edition, exchange = self._edition, self._exchange

@@ -35,6 +35,8 @@ class Prepared:
     definition: Definition
     description: str
     timeout_seconds: float
+    details: str | None = None
+    """Its details reply, once drawn. That is the same for every caller who may see it."""
 
     @cached_property
     def validator(self) -> Validator:

@@ -92,3 +92,14 @@ async def test_read_only_holds_beside_a_hook_that_allows_all(started, lib):
     assert (await list_tools(gateway.edition, ANA, direct=False))[0][2]["annotations"] == {
         "readOnlyHint": True
     }
+
+
+async def test_remembered_details_are_still_guarded_and_stand_for_no_part(started, lib):
+    allowed = [True]
+    client = (await started({"lib": lib}, hook=lambda caller, operation, arguments: allowed[0])).client()
+    part, whole = await client.details("lib_read0#/id"), await client.details("lib_read0")
+
+    assert (await client.details("lib_read0")).texts == whole.texts != part.texts
+    assert (await client.details("lib_read0#/id")).texts == part.texts
+    allowed[0] = False
+    assert (await client.details("lib_read0")).code == "unknown_tool"

@@ -66,7 +66,8 @@ def _base_url(value: str) -> str:
 def _place(value: object, info: ValidationInfo) -> Path | str:
     if isinstance(value, str) and "://" in value:
         return _url(str(value))
-    if not isinstance(value, str | Path):
+    # An empty variable must not come to mean the whole folder.
+    if not isinstance(value, str | Path) or value == "" or "\0" in str(value):
         raise ValueError("should be a path or a URL")
     return folder_of(info) / Path(value).expanduser()
 
