@@ -178,3 +178,7 @@ async def test_a_file_name_that_is_not_utf_8_gets_a_clear_error(load, tmp_path, 
 
     assert "rename" in (await load(tmp_path)).problem
     assert "Traceback" not in caplog.text
+
+
+async def test_an_unknown_home_folder_is_a_missing_file(load):
+    assert "~no-such-user/a.json" in (await load("~no-such-user/a.json")).problem

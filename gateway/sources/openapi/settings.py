@@ -1,5 +1,6 @@
 """The keys of a `[sources.NAME]` table that names an OpenAPI document or an ASGI app."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -69,7 +70,7 @@ def _place(value: object, info: ValidationInfo) -> Path | str:
     # An empty variable must not come to mean the whole folder.
     if not isinstance(value, str | Path) or value == "" or "\0" in str(value):
         raise ValueError("should be a path or a URL")
-    return folder_of(info) / Path(value).expanduser()
+    return folder_of(info) / os.path.expanduser(value)
 
 
 def _places(values: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
