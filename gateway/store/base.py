@@ -2,12 +2,20 @@
 
 from typing import Protocol
 
+from rushlight.catalogue.errors import ToolError
+
+VALUE_OVERHEAD = 512  # Charged for each value, so that many tiny ones are bounded too.
+
+
+def no_room() -> ToolError:
+    return ToolError("too_large", "The gateway has no room to keep this much. Ask for less, or try later.")
+
 
 class Store(Protocol):
     """Any method may raise `ToolError`: `unavailable` when the store is down, `too_large` when full."""
 
     async def keep(self, owner: str, key: str, data: bytes, ttl_seconds: float) -> None:
-        """To make room, drops the oldest of `owner`'s own values, and never anyone else's."""
+        """`key` is new and random. To make room, drops the oldest of `owner`'s own values, and never anyone else's."""
 
     async def read(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
         """A range of a value, or None if it is gone."""

@@ -4,13 +4,7 @@ import heapq
 import time
 from collections.abc import Callable
 
-from rushlight.catalogue.errors import ToolError
-
-VALUE_OVERHEAD = 512  # Charged for each value, so that many tiny ones are bounded too.
-
-
-def no_room() -> ToolError:
-    return ToolError("too_large", "The gateway has no room to keep this much. Ask for less, or try later.")
+from rushlight.gateway.store.base import VALUE_OVERHEAD, no_room
 
 
 class EmbeddedStore:

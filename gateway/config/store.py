@@ -1,0 +1,31 @@
+"""The `[store]` table."""
+
+from typing import Annotated
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, Field, PositiveFloat
+
+from rushlight.gateway.config.table import Table
+from rushlight.gateway.secrets import Secret, remember
+
+_SCHEMES = ("valkey", "valkeys", "redis", "rediss")
+
+
+def _store_url(url: Secret) -> Secret:
+    try:
+        parts = urlsplit(url.reveal())
+        valid = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+    except ValueError:  # Its message may quote the password.
+        valid = False
+    if not valid:
+        raise ValueError("should be a valkey://, valkeys://, redis:// or rediss:// URL")
+    if parts.password:
+        remember(parts.password, unquote(parts.password))
+    return url
+
+
+class StoreSettings(Table):
+    url: Annotated[Secret, AfterValidator(_store_url)] | None = None
+    """Without one, the store is this process's memory."""
+    prefix: str = Field(default="rushlight", pattern=r"^[\w.:-]{1,64}$")
+    timeout_seconds: PositiveFloat = 2
