@@ -6,6 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+class AccessToken:
+    """What a caller signed in with. Only a token exchange has reason to reveal it."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+
+    def reveal(self) -> str:
+        return self._value
+
+    def __repr__(self) -> str:
+        return "[secret]"
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
     issuer: str
@@ -13,11 +28,22 @@ class Caller:
     roles: frozenset[str] = frozenset()
     scopes: frozenset[str] = frozenset()
     claims: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    token: AccessToken | None = field(default=None, compare=False, repr=False)
 
     @property
     def identity(self) -> str:
         """What cursors, kept results and approvals are bound to. No two callers share one."""
         return f"{len(self.issuer)}:{self.issuer}:{self.subject}"
+
+
+def claim_at(claims: Mapping[str, Any], path: str) -> Any:
+    """Dots lead into objects, unless they are part of a name, as in `https://example.com/roles`."""
+    if path in claims:
+        return claims[path]
+    for name, inner in claims.items():
+        if isinstance(inner, Mapping) and path.startswith(f"{name}."):
+            return claim_at(inner, path[len(name) + 1 :])
+    return None
 
 
 def local_user(roles: Iterable[str] = ()) -> Caller:

@@ -63,7 +63,7 @@ def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     proxies = urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(parts.hostname or ""):
+    if not proxy or is_loopback(parts.hostname or ""):
         return None
     if urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
@@ -72,7 +72,7 @@ def proxy_for(url: str) -> str | None:
     return proxy
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

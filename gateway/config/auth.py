@@ -1,0 +1,130 @@
+"""The `[auth]` table: how callers prove who they are."""
+
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, model_validator
+
+from rushlight.gateway.config.headers import HeaderName
+from rushlight.gateway.config.table import Strings, Table, WebUrl
+from rushlight.gateway.secrets import Secret, remember
+from rushlight.gateway.sources.openapi.http.outbound import TlsTable, is_loopback
+from rushlight.policies.caller import Caller
+
+# A JWT's issuer is a URL, so it is never one of these, nor "local".
+TOKEN_ISSUER = "token"
+PROXY_ISSUER = "proxy"
+
+MIN_TOKEN = 32  # 128 bits in hexadecimal.
+MAX_TOKEN = 16_384  # A JWT that lists hundreds of groups still fits.
+USABLE_TOKEN = re.compile(rf"[!-~]{{{MIN_TOKEN},{MAX_TOKEN}}}")
+
+Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+
+def _usable(token: Secret) -> Secret:
+    if not USABLE_TOKEN.fullmatch(token.reveal()):
+        raise ValueError(
+            f"should have {MIN_TOKEN} to {MAX_TOKEN:,} ASCII characters and no spaces; "
+            "`openssl rand -hex 32` makes one"
+        )
+    remember(token.reveal())
+    return token
+
+
+def _scope_names(scopes: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"[!#-\[\]-~]+", scope) for scope in scopes):
+        raise ValueError("a scope is ASCII with no spaces, quotes or backslashes; give several as a list")
+    return scopes
+
+
+def _filled(values: tuple[str, ...]) -> tuple[str, ...]:
+    if not values or not all(values):
+        raise ValueError("should not be empty")
+    return values
+
+
+def _network(value: object) -> IPv4Network | IPv6Network:
+    try:
+        network = ip_network(str(value))
+    except ValueError:
+        raise ValueError("should be an IP address, or a network such as 10.0.4.0/24") from None
+    if network.prefixlen == 0:
+        raise ValueError("would let anyone claim any identity: list only the proxy's addresses")
+    return network
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class TokenTable(Table):
+    token: Annotated[Secret, AfterValidator(_usable)]
+    roles: Strings = ()
+    scopes: Strings = ()
+    claims: dict[str, JsonValue] = {}
+
+
+class JwtTable(Table):
+    issuer: WebUrl
+    audience: Annotated[Strings, AfterValidator(_filled)]
+    jwks_url: WebUrl | None = None
+    """By default, the one in the issuer's OpenID configuration."""
+    algorithms: tuple[Algorithm, ...] = Field(default=("RS256", "PS256", "ES256", "EdDSA"), min_length=1)
+    subject_claim: str = "sub"
+    roles_claim: str = "roles"
+    required_scopes: Annotated[Strings, AfterValidator(_scope_names)] = ()
+    leeway_seconds: float = Field(default=30, ge=0, le=300)
+    allow_http: bool = False
+    tls: TlsTable | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.may_fetch(self.jwks_url or self.issuer):
+            raise ValueError("keys fetched over http:// can be replaced on the way: use https, or allow_http")
+        return self
+
+    def may_fetch(self, url: str) -> bool:
+        parts = urlsplit(url)
+        return parts.scheme == "https" or self.allow_http or is_loopback(parts.hostname or "")
+
+
+class ProxyTable(Table):
+    header: HeaderName
+    roles_header: HeaderName | None = None
+    addresses: Annotated[
+        tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...],
+        BeforeValidator(_listed),
+        Field(min_length=1),
+    ]
+
+
+class LocalTable(Table):
+    roles: Strings = ()
+
+
+class AuthSettings(Table):
+    tokens: dict[str, TokenTable] = {}
+    jwt: JwtTable | None = None
+    proxy: ProxyTable | None = None
+    local: LocalTable = LocalTable()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        owners: dict[str, str] = {}
+        for name, table in self.tokens.items():
+            if (owner := owners.setdefault(table.token.reveal(), name)) != name:
+                raise ValueError(f"tokens.{owner} and tokens.{name} have the same token: give each its own")
+        return self
+
+    @property
+    def guards_http(self) -> bool:
+        return bool(self.tokens or self.jwt or self.proxy)
+
+    def caller_named(self, name: str) -> Caller | None:
+        """The caller that a static token stands for."""
+        if (table := self.tokens.get(name)) is None:
+            return None
+        return Caller(TOKEN_ISSUER, name, frozenset(table.roles), frozenset(table.scopes), table.claims)

@@ -1,0 +1,1 @@
+"""Who an HTTP request comes from."""
