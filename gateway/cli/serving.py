@@ -30,10 +30,20 @@ def start(choice: Choice, wire_log: Path | None) -> None:
 @catalogue_options("info")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs [auth].")
 @click.option("--port", default=8080, show_default=True, type=click.IntRange(0, 65535))
+@click.option(
+    "--workers", default=1, type=click.IntRange(1, 256), help="Processes; more than 1 needs [store]."
+)
 @_wire_log
-def stream(choice: Choice, host: str, port: int, wire_log: Path | None) -> None:
+def stream(choice: Choice, host: str, port: int, workers: int, wire_log: Path | None) -> None:
     """Serve Streamable HTTP at /mcp."""
     gc.disable()  # Until start-up is over.
-    from rushlight.gateway.server import running
+    if workers == 1:
+        from rushlight.gateway.server import running
 
-    running.stream(choice.gateway(), host=host, port=port, wire_log=wire_log)
+        running.stream(choice.gateway(), host=host, port=port, wire_log=wire_log)
+    elif wire_log:
+        raise click.UsageError("--wire-log records one process; leave out --workers.")
+    else:
+        from rushlight.gateway.server.workers import stream_in_workers
+
+        stream_in_workers(choice.gateway, workers, host, port)

@@ -2,10 +2,12 @@
 
 import asyncio
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.door.exchange import Exchange
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.logs import ensure_logging
@@ -27,7 +29,15 @@ def stream(
     gateway: Gateway, *, host: str = "127.0.0.1", port: int = 8080, wire_log: str | Path | None = None
 ) -> None:
     """Serve Streamable HTTP at `/mcp` until SIGTERM or Ctrl-C."""
+    with listen_for(gateway.settings, host, port) as listener:
+        stream_on(gateway, listener, wire_log)
 
+
+def listen_for(settings: Settings, host: str, port: int) -> socket.socket:
+    return listen(host, port, authenticated=bool(settings.auth and settings.auth.guards_http))
+
+
+def stream_on(gateway: Gateway, listener: socket.socket, wire_log: str | Path | None = None) -> None:
     async def main() -> None:
         try:
             await start(gateway, "rushlight.gateway.server.web_server")
@@ -37,7 +47,7 @@ def stream(
         finally:
             await gateway.close()
 
-    with _logs(wire_log) as log, listen(host, port) as listener, suppress(KeyboardInterrupt):
+    with _logs(wire_log) as log, suppress(KeyboardInterrupt):
         run(main())
 
 

@@ -15,7 +15,7 @@ class Store(Protocol):
     """Any method may raise `ToolError`: `unavailable` when the store is down, `too_large` when full."""
 
     async def keep(self, owner: str, key: str, data: bytes, ttl_seconds: float) -> None:
-        """`key` is new and random. To make room, drops the oldest of `owner`'s own values, and never anyone else's."""
+        """`key` is new and random. To make room, drops `owner`'s oldest values, and never anyone else's."""
 
     async def read(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
         """A range of a value, or None if it is gone."""
