@@ -11,6 +11,7 @@ from functools import partial
 from types import FrameType
 
 import uvicorn
+from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
 from rushlight.gateway.config.settings import HttpSettings
@@ -28,7 +29,7 @@ _POLL_SECONDS = 0.02
 class _WebServer(uvicorn.Server):
     def __init__(self, app: HttpApp, settings: HttpSettings) -> None:
         config = uvicorn.Config(
-            self._counted,
+            self._answer,
             http="httptools",
             ws="none",
             lifespan="off",
@@ -42,7 +43,6 @@ class _WebServer(uvicorn.Server):
         super().__init__(config)
         self._app, self._settings = app, settings
         self._stopping = False
-        self._calls_in_flight = 0
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         # uvicorn's own raises the signal again afterwards, which would skip closing the sources.
@@ -55,14 +55,13 @@ class _WebServer(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn's own closes connections on which a proxy may just have sent a POST."""
-        self._app.begin_shutdown()
         self.server_state.lame_duck = True  # Each response now says `Connection: close`.
         for connection in list(self.server_state.connections):
             connection.retire(within=0)
         await self._wait(self._settings.lame_duck_seconds, lambda: False)
         deadline = time.monotonic() + self._settings.shutdown_seconds
+        self._app.begin_shutdown()
         await self._stop_listening(sockets or [])
-        self._app.begin_shutdown()  # For the listen streams that were opened during the pause.
         await self._drain(deadline)
         # Only now: the SDK's event streams watch this flag, and end even if they owe an answer.
         self.should_exit = True
@@ -91,27 +90,25 @@ class _WebServer(uvicorn.Server):
 
         def drained() -> bool:
             nonlocal last_busy
-            if self._calls_in_flight:
+            if self.server_state.tasks:
                 last_busy = time.monotonic()
             return not self.server_state.connections or time.monotonic() - last_busy > _LINGER_SECONDS
 
         await asyncio.sleep(_POLL_SECONDS)  # A connection is listed a moment after it is accepted.
         await self._wait(deadline - time.monotonic(), drained)
-        if self._calls_in_flight:
-            logger.warning("Shutdown can wait no longer. Requests still in flight: %d.", self._calls_in_flight)
+        if self.force_exit:
+            for task in self.server_state.tasks:
+                task.cancel()
 
     async def _wait(self, seconds: float, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + seconds
         while not (self.force_exit or done()) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _counted(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_call = scope["method"] != "GET"  # A GET may be an event stream, which never ends by itself.
-        self._calls_in_flight += is_call
-        try:
-            await self._app(scope, receive, send)
-        finally:
-            self._calls_in_flight -= is_call
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The app is told only after the pause, since that starts its own deadline for calls.
+        unready = self.server_state.lame_duck and scope["path"] == "/readyz"
+        await (JSONResponse({"ready": False}, 503) if unready else self._app)(scope, receive, send)
 
 
 async def serve_http(gateway: Gateway, listener: socket.socket, url: str, wire_log: WireLog | None) -> None:

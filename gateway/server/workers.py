@@ -34,6 +34,8 @@ def stream_in_workers(make_gateway: Callable[[], Gateway], count: int, host: str
         raise ConfigError(
             "more than one worker needs a shared store: set store.url and cursors.keys in the configuration"
         )
+    if settings.http.stateful:
+        raise ConfigError("http.stateful keeps each session in one process, so it allows only one worker")
     with listen_for(settings, host, port) as listener:
         gc.enable()
         _Parent(make_gateway, listener, settings).run(count)

@@ -28,7 +28,7 @@ class Cipher:
         )
 
     def decrypt(self, key: str, sealed: bytes, window: "Window") -> bytes | None:
-        chunks = []
+        chunks: list[bytes] = []
         for at in window.offsets:
             place = len(chunks) * _SEALED_BYTES
             chunk = self._sealer.decrypt(

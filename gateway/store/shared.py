@@ -5,8 +5,9 @@ import hashlib
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import cast
 
 from valkey.asyncio import Valkey
 from valkey.exceptions import ValkeyError
@@ -103,10 +104,10 @@ class SharedStore:
             sealed = await asyncio.to_thread(cipher.encrypt, key, data)
         else:
             sealed = cipher.encrypt(key, data)
-        name, ttl = _digest(key), _milliseconds(ttl_seconds)
+        alias, name, ttl = cipher.aliases(owner)[0], _digest(key), _milliseconds(ttl_seconds)
         async with self._reaching(size), self._client.pipeline() as transaction:
             transaction.set(f"{self._prefix}value:{name}", sealed, px=ttl)
-            transaction.eval(_ADMIT, 0, self._prefix, cipher.aliases(owner)[0], name, size, ttl, *caps)
+            transaction.eval(_ADMIT, 0, self._prefix, alias, name, *map(str, (size, ttl, *caps)))
             _, admitted = await transaction.execute()
         if not admitted:
             raise no_room()
@@ -128,7 +129,8 @@ class SharedStore:
         # Counted under every key's alias: otherwise a rotation would make a spent approval new again.
         names = [f"{self._prefix}count:{alias}" for alias in self._cipher().aliases(key)]
         async with self._reaching():
-            return int(await self._client.eval(_COUNT, len(names), *names, _milliseconds(ttl_seconds)))
+            counting = self._client.eval(_COUNT, len(names), *names, str(_milliseconds(ttl_seconds)))
+            return await cast(Awaitable[int], counting)
 
     async def close(self) -> None:
         await self._client.aclose()
