@@ -38,7 +38,7 @@ class Interpolated(str):
                     raise ValueError(f"the variable {variable} is not set")
                 inserted.append(os.environ[variable])
             else:
-                path = folder / Path(file).expanduser()
+                path = folder / os.path.expanduser(file)
                 try:
                     stamps[path] = _stamp(path)
                     inserted.append(path.read_text("utf-8-sig").strip())
@@ -68,6 +68,10 @@ class Secret:
     def inserted(self) -> tuple[str, ...]:
         """The parts that came from variables and files: `t` of `Bearer ${TOKEN}`."""
         return self._value.inserted if isinstance(self._value, Interpolated) else ()
+
+    @property
+    def follows_files(self) -> bool:
+        return isinstance(self._value, Interpolated) and bool(self._value.stamps)
 
     def reveal(self) -> str:
         value = self._value

@@ -16,8 +16,10 @@ from pydantic import (
     model_validator,
 )
 
+from rushlight.gateway.config.headers import HEADER_NAME, HeaderName
 from rushlight.gateway.config.table import Strings, Table, folder_of
 from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.caller_headers import CallerHeaders
 from rushlight.gateway.sources.importing import Importable
 from rushlight.gateway.sources.openapi.endpoint import Location
 from rushlight.gateway.sources.openapi.folder import survey
@@ -25,8 +27,6 @@ from rushlight.gateway.sources.openapi.http.outbound import TlsTable
 from rushlight.gateway.sources.settings import SourceSettings
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 _RESERVED_HEADER = re.compile(
     r"accept|accept-encoding|content-(type|length|encoding)|authorization|cookie|proxy-.*"
     r"|host|connection|keep-alive|transfer-encoding|te|trailer|upgrade|expect|via|traceparent|tracestate"
@@ -37,9 +37,7 @@ _RESERVED_HEADER = re.compile(
 def is_reserved_header(name: str) -> bool:
     """Whether no argument may set it: it frames, routes or authenticates a request, or is no header."""
     # Servers in the CGI tradition read `_` as `-`.
-    return not _HEADER_NAME.fullmatch(name) or bool(
-        _RESERVED_HEADER.fullmatch(name.lower().replace("_", "-"))
-    )
+    return not HEADER_NAME.fullmatch(name) or bool(_RESERVED_HEADER.fullmatch(name.lower().replace("_", "-")))
 
 
 def _url(value: str) -> str:
@@ -82,14 +80,6 @@ def _written_out(value: Any) -> Any:
     return str(value).lower() if isinstance(value, int | float) else value
 
 
-def _header_name(name: str) -> str:
-    if not _HEADER_NAME.fullmatch(name):
-        raise ValueError("is not a header name")
-    if name.lower() in _FRAMING_HEADERS:
-        raise ValueError("is worked out for each request, and cannot be set")
-    return name
-
-
 def _one_line(value: Secret) -> Secret:
     if CONTROL_CHARACTER.search(value.reveal().strip()):
         raise ValueError("should be one line of text")
@@ -103,7 +93,6 @@ def _not_empty(value: Secret) -> Secret:
 
 
 Value = Annotated[Secret, BeforeValidator(_written_out)]
-HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[Value, AfterValidator(_one_line)]
 Token = Annotated[HeaderValue, AfterValidator(_not_empty)]
 
@@ -126,10 +115,19 @@ class OAuthTable(Table):
     client_auth: Literal["basic", "body"] = "basic"
 
 
+class ExchangeTable(OAuthTable):
+    """The token exchange grant."""
+
+    token_url: Annotated[str, AfterValidator(_url)]
+    """Never the document's, since callers' tokens are sent there."""
+    audience: str | None = None
+
+
 class AuthTable(Table):
     bearer: Token | None = None
     basic: BasicTable | None = None
     oauth: OAuthTable | None = None
+    exchange: ExchangeTable | None = None
     api_key: Token | None = None
     api_key_header: HeaderName | None = None
     api_key_query: str | None = None
@@ -139,8 +137,8 @@ class AuthTable(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(way is not None for way in (self.bearer, self.basic, self.oauth)) > 1:
-            raise ValueError("bearer, basic and oauth each fill the Authorization header: keep one")
+        if sum(way is not None for way in (self.bearer, self.basic, self.oauth, self.exchange)) > 1:
+            raise ValueError("bearer, basic, oauth and exchange each fill the Authorization header: keep one")
         if (self.api_key_header or self.api_key_query) and not self.api_key:
             raise ValueError("api_key_header and api_key_query need an api_key")
         return self
@@ -152,6 +150,7 @@ class OpenApiSettings(SourceSettings):
     asgi: Importable | None = None
     base_url: Annotated[str, AfterValidator(_base_url)] | None = None
     headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
+    caller_headers: CallerHeaders = Field(default_factory=dict)
     query: dict[str, Value] = Field(default_factory=dict)
     path_values: dict[str, Value] = Field(default_factory=dict)
     document_headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
@@ -177,12 +176,14 @@ class OpenApiSettings(SourceSettings):
     def has_credentials(self) -> bool:
         """Any fixed value counts, since any of them may be a key."""
         certificate = self.tls and self.tls.certificate
-        return bool(self.headers or self.query or self.path_values or self.auth or certificate)
+        fixed = self.headers or self.caller_headers or self.query or self.path_values
+        return bool(fixed or self.auth or certificate)
 
     @property
     def filled(self) -> frozenset[tuple[Location, str]]:
         """The parameters that these settings fill, header names in lower case."""
         filled: set[tuple[Location, str]] = {("header", name.lower()) for name in self.headers}
+        filled.update(("header", name.lower()) for name in self.caller_headers)
         filled.update(("query", name) for name in self.query)
         filled.update(("path", name) for name in self.path_values)
         for name, value in self.headers.items():

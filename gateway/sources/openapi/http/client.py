@@ -10,9 +10,11 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.config.limits import Limits
 from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.asgi import InProcess
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
+from rushlight.gateway.sources.openapi.http.exchange import ExchangedTokens
 from rushlight.gateway.sources.openapi.http.messages import (
     CutOff,
     Misconfigured,
@@ -29,6 +31,7 @@ from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, 
 from rushlight.gateway.sources.openapi.http.requests import Base, Fixed, build_request
 from rushlight.gateway.sources.openapi.locations import public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
+from rushlight.policies.caller import Caller
 
 FETCH_SECONDS = 30
 ASGI_URL = "http://localhost"
@@ -48,6 +51,8 @@ class ApiClient:
         self._network: Transport | None = None
         oauth = settings.auth and settings.auth.oauth
         self._tokens = Tokens(oauth, self._credentials, self._send) if oauth else None
+        exchange = settings.auth and settings.auth.exchange
+        self._exchanged = ExchangedTokens(exchange, self._credentials, self._send) if exchange else None
 
     async def call(self, endpoint: Endpoint, call: Call) -> Result:
         """Raises `ToolError`."""
@@ -56,7 +61,12 @@ class ApiClient:
             base = self._base(self._base_url or endpoint.server)
             fixed = self._credentials.fixed(endpoint)
             request = await build_request(endpoint, call, base, fixed)
-            if self._tokens and (token_url := self._tokens.url_for(endpoint, base)):
+            if templates := self._settings.caller_headers:
+                request.headers = with_caller(request.headers, templates, call.caller)
+            if self._exchanged:
+                response, token = await self._as_caller(self._exchanged, call.caller, request, fixed)
+                mask = mask.plus(token)
+            elif self._tokens and (token_url := self._tokens.url_for(endpoint, base)):
                 response = await self._with_token(self._tokens, token_url, request, fixed)
             else:
                 response = await self._exchange(request, self._limits.result_bytes, fixed.query)
@@ -111,16 +121,26 @@ class ApiClient:
         return self._bases[url]
 
     async def _with_token(self, tokens: Tokens, url: str, request: Request, fixed: Fixed) -> Response:
-        async def attempt(token: str) -> Response:
-            set_header(request.headers, "Authorization", f"Bearer {token}")
-            return await self._exchange(request, self._limits.result_bytes, fixed.query)
-
         if kept := tokens.kept(url):
-            response = await attempt(kept)
+            response = await self._as_bearer(kept, request, fixed)
             if response.status != 401:
                 return response
         # A 401 says that nothing was done, so even a write can be sent again.
-        return await attempt(await tokens.renew(url, refused=kept))
+        return await self._as_bearer(await tokens.renew(url, refused=kept), request, fixed)
+
+    async def _as_caller(
+        self, tokens: ExchangedTokens, caller: Caller, request: Request, fixed: Fixed
+    ) -> tuple[Response, str]:
+        token = await tokens.token(caller)
+        response = await self._as_bearer(token, request, fixed)
+        if response.status == 401:
+            token = await tokens.token(caller, refused=token)
+            response = await self._as_bearer(token, request, fixed)
+        return response, token
+
+    async def _as_bearer(self, token: str, request: Request, fixed: Fixed) -> Response:
+        set_header(request.headers, "Authorization", f"Bearer {token}")
+        return await self._exchange(request, self._limits.result_bytes, fixed.query)
 
     async def _exchange(self, request: Request, max_bytes: int, fixed_query: dict[str, str]) -> Response:
         response = await self._send(request, max_bytes)

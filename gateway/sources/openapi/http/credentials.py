@@ -131,7 +131,7 @@ class Credentials:
 
     def _is_filled(self, auth: AuthTable, scheme: SecurityScheme) -> bool:
         name = scheme.parameter.lower() if scheme.location == "header" else scheme.parameter
-        if name == "authorization" and (auth.bearer or auth.basic or auth.oauth):
+        if name == "authorization" and (auth.bearer or auth.basic or auth.oauth or auth.exchange):
             return True
         return (scheme.location, name) in self._settings.filled
 

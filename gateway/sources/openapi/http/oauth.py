@@ -1,4 +1,4 @@
-"""Access tokens from the client credentials grant, each kept until it is about to expire."""
+"""Asking a token endpoint, and keeping the client credentials grant until it is about to expire."""
 
 import asyncio
 import math
@@ -26,11 +26,21 @@ class _Grant(msgspec.Struct):
     expires_in: float | None = None
 
 
+class _Refusal(msgspec.Struct):
+    error: str
+
+
+class GrantRefused(Misconfigured):
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class Tokens:
     def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
         self._settings = settings
         self._credentials = credentials
-        self._send = send
+        self._endpoint = TokenEndpoint(settings, credentials, send)
         self._kept: dict[str, tuple[str, float]] = {}
         self._fetching = asyncio.Lock()
 
@@ -56,39 +66,45 @@ class Tokens:
             token = self.kept(url)
             if token is None or token == refused:
                 self._kept.pop(url, None)
-                asked = time.time()
-                grant = await self._fetch(url)
-                token, life = grant.access_token, grant.expires_in
+                form = {"grant_type": "client_credentials"}
+                token, _ = self._kept[url] = await self._endpoint.grant(url, form)
                 self._credentials.mask.add(token)
-                self._kept[url] = (
-                    token,
-                    math.inf if life is None else asked + life - min(_MARGIN_SECONDS, life / 2),
-                )
             return token
 
-    async def _fetch(self, url: str) -> _Grant:
+
+class TokenEndpoint:
+    def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._send = send
+
+    async def grant(self, url: str, form: dict[str, str]) -> tuple[str, float]:
+        """A token, and when to stop using it. Raises `NotSent`."""
+        asked = time.time()
         try:
-            response = await self._send(self._request(url), _MAX_GRANT_BYTES)
+            response = await self._send(self._request(url, form), _MAX_GRANT_BYTES)
         except (NotSent, CutOff, ValueError) as error:
             failure = Misconfigured if isinstance(error, Misconfigured | ValueError) else NotSent
             raise failure(f"its token endpoint failed: {error}") from None
         if response.status >= 300:
-            failure = NotSent if response.status == 429 or response.status >= 500 else Misconfigured
-            raise failure(
-                f"its token endpoint answered {status_and_message(response, self._credentials.mask)}"
-            )
+            mask = self._credentials.mask.plus(form.get("subject_token", ""))
+            message = f"its token endpoint answered {status_and_message(response, mask)}"
+            if response.status == 429 or response.status >= 500:
+                raise NotSent(message)
+            raise GrantRefused(message, _error_code(response))
         try:
             # Not strict: some servers send `expires_in` as a string.
             grant = msgspec.json.decode(response.body, type=_Grant, strict=False)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise Misconfigured("its token endpoint's answer is not JSON with an access_token") from None
-        return grant
+        life = grant.expires_in
+        return grant.access_token, math.inf if life is None else asked + life - min(_MARGIN_SECONDS, life / 2)
 
-    def _request(self, url: str) -> Request:
+    def _request(self, url: str, grant: dict[str, str]) -> Request:
         settings = self._settings
         client, secret = settings.client_id.reveal(), self._credentials.reveal(settings.client_secret)
         headers = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded"}
-        form = {"grant_type": "client_credentials", **settings.parameters}
+        form = grant | settings.parameters
         if settings.scopes:
             form["scope"] = " ".join(settings.scopes)
         if settings.client_auth == "body":
@@ -96,3 +112,10 @@ class Tokens:
         else:
             headers["Authorization"] = self._credentials.basic(quote_plus(client), quote_plus(secret))
         return Request.to(url, headers, "POST", urlencode(form).encode())
+
+
+def _error_code(response: Response) -> str | None:
+    try:
+        return msgspec.json.decode(response.body, type=_Refusal).error
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None

@@ -1,0 +1,44 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from rushlight.gateway.config.auth import AuthSettings
+from rushlight.gateway.config.settings import HttpSettings
+from rushlight.gateway.server.auth.authenticator import Authenticator
+from support.issuer import Issuer
+
+
+class Gate:
+    """An authenticator whose settings and clock the test can change."""
+
+    def __init__(self):
+        self.ahead = 0
+        self.settings = SimpleNamespace(auth=None, http=HttpSettings())
+        self.authenticator = Authenticator(
+            lambda: self.settings, "http://127.0.0.1:8000", lambda: time.time() + self.ahead
+        )
+
+    def configure(self, **auth):
+        self.settings.auth = AuthSettings(**auth)
+
+    async def ask(self, token=None, headers=(), peer="127.0.0.1"):
+        headers = [*headers, *([("authorization", f"Bearer {token}")] if token else [])]
+        raw = [(name.encode(), value.encode(errors="surrogateescape")) for name, value in headers]
+        return await self.authenticator.identify({"type": "http", "headers": raw, "client": (peer, 1)})
+
+    async def status(self, *args, **options):
+        return getattr(await self.ask(*args, **options), "status_code", 200)
+
+
+@pytest.fixture
+async def gate():
+    gate = Gate()
+    yield gate
+    await gate.authenticator.close()
+
+
+@pytest.fixture
+def issuer():
+    with Issuer() as issuer:
+        yield issuer
