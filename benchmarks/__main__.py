@@ -8,7 +8,7 @@ from benchmarks import page
 from benchmarks.bench import Bench
 from benchmarks.report import Report
 
-PARTS = ("descriptors", "call_scaling", "round_trips")
+PARTS = ("descriptors", "call_scaling", "round_trips", "search_quality")
 
 
 @click.command()
@@ -22,18 +22,27 @@ PARTS = ("descriptors", "call_scaling", "round_trips")
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A Python that has fastmcp. Without it, FastMCP is left out.",
 )
-def main(parts: tuple[str, ...], write: bool, quick: bool, peer_python: Path | None) -> None:
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Real documents and labelled queries. Without it, the parts that need them are left out.",
+)
+def main(
+    parts: tuple[str, ...], write: bool, quick: bool, peer_python: Path | None, data: Path | None
+) -> None:
     """Run the named benchmarks, or all of them, and print their tables."""
     if write and quick:
         raise click.UsageError("The figures of a --quick run mean nothing, so --write refuses them.")
     if write and not peer_python:
         raise click.UsageError("The page compares with FastMCP, so --write needs PEER_PYTHON.")
+    if write and not data:
+        raise click.UsageError("Some tables come from real documents, so --write needs --data.")
     if write:
         from benchmarks.charts import draw  # Before any measuring, in case matplotlib is missing.
 
     for name in parts or PARTS:
         with tempfile.TemporaryDirectory(prefix="rushlight-benchmark-") as scratch:
-            bench = Bench(Path(scratch), quick, peer_python.absolute() if peer_python else None)
+            bench = Bench(Path(scratch), quick, peer_python.absolute() if peer_python else None, data)
             report: Report = import_module(f"benchmarks.parts.{name}").measure(bench)
             text = f"{report.text}\n\n{page.provenance(name, bench.peer_version)}"
         click.echo(f"## {name}\n\n{text}\n")

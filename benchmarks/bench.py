@@ -20,6 +20,8 @@ class Bench:
     scratch: Path
     quick: bool
     peer_python: Path | None
+    data: Path | None = None
+    """A folder of real documents and labelled queries, laid out as `labelled.py` says."""
     peer_version: str | None = None
     """Known once a benchmark has asked for the peer."""
 
@@ -41,10 +43,13 @@ class Bench:
         program = [sys.executable, "-m", "rushlight.gateway.cli"]
         return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": str(self.scratch / "cache")})
 
-    def fastmcp(self, *arguments: str | Path) -> Server:
+    def peer(self) -> Path:
         assert self.peer_python
         if not self.peer_version:
             question = "from importlib.metadata import version; print(version('fastmcp'))"
             self.peer_version = subprocess.check_output([self.peer_python, "-c", question], text=True).strip()
-        program = [self.peer_python, PROGRAMS / "fastmcp_peer.py"]
+        return self.peer_python
+
+    def fastmcp(self, *arguments: str | Path) -> Server:
+        program = [self.peer(), PROGRAMS / "fastmcp_peer.py"]
         return Server(program, arguments, {"FASTMCP_CHECK_FOR_UPDATES": "off"})

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rushlight.catalogue import analysis
+from rushlight.catalogue.everyday import api_words
 from rushlight.catalogue.intents import Intent, intent_of_query
 from rushlight.catalogue.lookups import looks_like_a_name
 from rushlight.catalogue.registry import Catalogue, Mask
@@ -33,6 +34,8 @@ class Phrasing:
     """`words`, less values and sources."""
     sentence: str
     """For the sentence model, to which values and product names are noise."""
+    implied: list[str]
+    """The words that APIs use for its everyday ones."""
     intent: Intent
     sources: dict[str, float]
     """The sources that it names, each with how sure it is that the source was meant."""
@@ -55,8 +58,10 @@ def read_query(
     pieces = [piece for piece in text.split() if not _VALUE.match(piece)] or text.split()
     sources, pieces = _sources_among(pieces, catalogue, mask)
     sentence = " ".join(pieces)
-    intent = intent_of_query(analysis.split_name(sentence).split())
-    return Phrasing(_content(text), _content(sentence), sentence, intent, sources)
+    spoken = analysis.split_name(sentence).split()
+    return Phrasing(
+        _content(text), _content(sentence), sentence, api_words(spoken), intent_of_query(spoken), sources
+    )
 
 
 def _content(text: str) -> list[str]:

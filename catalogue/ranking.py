@@ -20,15 +20,16 @@ from rushlight.catalogue.vectors import Meaning, Vector
 
 KEYWORDS, HYBRID = "keywords", "hybrid"
 
-_COSINE = 22.0
+_COSINE = 20.0
 _SOURCE_COSINE = 20.0
 _KEYWORDS_BESIDE_COSINE = 0.38
 _KEYWORDS_ALONE = 0.8
-_NAMED_SOURCE = 5.5
+_IMPLIED = 0.5  # Against a word that was typed.
+_NAMED_SOURCE = 7.5
 _SAME_HEADLINE = 2.5
 _ALIAS = 100.0
 _OUTRIGHT = 1_000.0
-_BARE_PLURAL = 3.0
+_BARE_PLURAL = 4.0
 _ONE_OF_MANY = -1.5
 _WEAK_COSINE = 0.4
 _EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
@@ -88,13 +89,19 @@ class Ranker:
         catalogue, meaning = self._catalogue, self._meaning
         phrasing = read_query(text, catalogue, mask, meaning.embedder.is_word if meaning else _never)
         keywords = catalogue.keywords.scores(map(analysis.term, phrasing.words))
+        if phrasing.implied:
+            keywords += _IMPLIED * catalogue.keywords.scores(map(analysis.term, phrasing.implied))
         scores = self._expectations(phrasing)
         scores += keywords * np.float32(_KEYWORDS_BESIDE_COSINE if meaning else _KEYWORDS_ALONE)
         if not meaning:
             scores[keywords <= 0] = -np.inf
         if mask is not None:
             np.copyto(scores, -np.inf, where=~mask)
-        vector = _add_cosines(scores, meaning, phrasing.sentence) if meaning else None
+        vector = (
+            _add_cosines(scores, meaning, " ".join([phrasing.sentence, *phrasing.implied]))
+            if meaning
+            else None
+        )
         ranking = Ranking(scores, phrasing, vector)
 
         named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}

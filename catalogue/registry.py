@@ -12,7 +12,7 @@ from rushlight.catalogue.keywords import KeywordIndex
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.query import Query, filter_key
 from rushlight.catalogue.section import Section
-from rushlight.catalogue.selector import Selector, matches_any
+from rushlight.catalogue.selector import Selector
 from rushlight.catalogue.spelling import Speller
 from rushlight.catalogue.traits import TRAITS, Traits, squashed
 
@@ -77,7 +77,7 @@ class Catalogue:
         if (mask := self._selected.get(selector)) is None:
             mask = np.zeros(len(self), np.bool_)
             for source, span in self.spans.items():
-                if selector.sources is None or matches_any(selector.sources, source):
+                if selector.reaches(source):
                     mask[span] = list(map(selector.matches, self.operations[span]))
             mask.flags.writeable = False
             self._selected[selector] = mask

@@ -19,6 +19,12 @@ def matches_any(patterns: tuple[str, ...], text: str) -> bool:
     return _globs(patterns).fullmatch(text) is not None
 
 
+@lru_cache(maxsize=4096)
+def _source_patterns(names: tuple[str, ...]) -> tuple[str, ...]:
+    """`shop_get*` reaches only `shop`, but the star in `sh*_list` may run on past the source's name."""
+    return tuple("".join(name.partition("_")[0].partition("*")[:2]) for name in names)
+
+
 class Selector(Struct, frozen=True):
     """Matches an operation that fits every field given, and within a field any pattern."""
 
@@ -28,6 +34,12 @@ class Selector(Struct, frozen=True):
     methods: tuple[str, ...] | None = None
     paths: tuple[str, ...] | None = None
     read_only: bool | None = None
+
+    def reaches(self, source: str) -> bool:
+        """False only if no operation of `source` can match."""
+        return (self.sources is None or matches_any(self.sources, source)) and (
+            self.operations is None or matches_any(_source_patterns(self.operations), source)
+        )
 
     def matches(self, operation: Operation) -> bool:
         return (

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 MIN_LETTERS = 4
 _TWO_SLIPS_FROM = 8  # Letters. A shorter word is two edits away from too many others.
-_LAST = "\U0010ffff"  # Whoosh reads past the end of a list that has no such entry.
+_LAST = "~"  # Whoosh reads past the end of a list that has no such entry.
 
 
 class Speller:
@@ -14,7 +14,7 @@ class Speller:
         words: set[str] = set()
         for vocabulary in vocabularies:
             words.update(vocabulary.split())
-        self._words = [*sorted(words), _LAST]
+        self._words = [*sorted(word for word in words if word.isascii() and word.isalpha()), _LAST]
         self.suggest = lru_cache(1024)(self._suggest)
 
     def _suggest(self, word: str) -> list[str]:
