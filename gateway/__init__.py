@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rushlight.gateway.calls import Result as Result
     from rushlight.gateway.config.table import ConfigError as ConfigError
     from rushlight.gateway.gateway import Gateway as Gateway
+    from rushlight.gateway.server.mounting import McpApp as McpApp
     from rushlight.gateway.server.running import serve as serve
     from rushlight.gateway.server.running import stream as stream
     from rushlight.gateway.sources.python.context import Context as Context
@@ -20,6 +21,7 @@ _HOMES = {
     "ConfigError": "gateway.config.table",
     "Context": "gateway.sources.python.context",
     "Gateway": "gateway.gateway",
+    "McpApp": "gateway.server.mounting",
     "Question": "gateway.calls",
     "Registry": "gateway.sources.python.registry",
     "Result": "gateway.calls",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("RUSHLIGHT_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()
     import platformdirs
 
     return platformdirs.user_cache_path("rushlight", appauthor=False)

@@ -14,23 +14,26 @@ from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.sealing import Sealer
 from rushlight.catalogue.vectors import Meaning
 from rushlight.gateway.client import LocalClient
+from rushlight.gateway.config.observing import AuditSettings
 from rushlight.gateway.config.reading import Configuration
 from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.config.table import ConfigError
+from rushlight.gateway.door.admission import Admission
 from rushlight.gateway.door.edition import Edition, Served
 from rushlight.gateway.fleet import Fleet
 from rushlight.gateway.folders import cache_folder
+from rushlight.gateway.guarding import Warden
 from rushlight.gateway.meaning.keeper import MeaningKeeper
+from rushlight.gateway.observing.observer import Observer
 from rushlight.gateway.results.local_files import LocalFiles
-from rushlight.gateway.store.embedded import EmbeddedStore
+from rushlight.gateway.store.opening import open_store
 from rushlight.gateway.watching import changes
 from rushlight.policies.caller import Caller, local_user
-from rushlight.policies.guard import Guard
 from rushlight.policies.hook import Hook
-from rushlight.policies.read_only import ReadOnly
 
 logger = logging.getLogger("rushlight")
 
-_FIXED_AT_START = ("mode", "http")
+_FIXED_AT_START = ("mode", "http", "store", "telemetry")
 
 
 class Gateway:
@@ -55,21 +58,31 @@ class Gateway:
         self._created_ns = time.time_ns()
         self.configuration = Configuration(file, settings | {"sources": tables}, base_url)
         self.settings = self.configuration.read()
-        self.local_caller = local_user()
+        self.warden = Warden(self.settings, hook)
+        self.warnings: list[str] = []
+        """About rules and pins that match nothing."""
+        self.audited = True
+        self._local_user = local_user()
         self.fleet = Fleet(cache_folder(), self._sources_changed)
         self.meaning = MeaningKeeper(cache_folder(), self._vectors_ready)
         self.files = LocalFiles(lambda: self.settings)
         self.listeners: list[Callable[[], None]] = []
         """Called when a list of tools may have changed."""
-        self._hook = hook
         self._clock = clock
         self._random_key = os.urandom(32)
-        limits = self.settings.limits
-        self._store = EmbeddedStore(limits.kept_bytes_per_caller, limits.kept_bytes, clock)
+        self._store = open_store(lambda: self.settings, clock)
+        self._admission = Admission(self._store, clock)
+        self._observer = Observer(None)
         self._edition: Edition | None = None
         self._publishing: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
+        self._settling: asyncio.Task[None] | None = None
         self._outdated = False
+
+    @property
+    def local_caller(self) -> Caller:
+        auth = self.settings.auth
+        return replace(self._local_user, roles=frozenset(auth.local.roles)) if auth else self._local_user
 
     @property
     def edition(self) -> Edition:
@@ -83,6 +96,7 @@ class Gateway:
 
     async def start(self, *, patient: bool = False) -> None:
         """Load the sources. Unless `patient`, remote ones that are slow join once they are ready."""
+        self._observer = self._observe()
         self.fleet.configure(self.settings.sources, self.settings.limits, patient)
         await self.fleet.settled(None if patient else self.settings.limits.startup_seconds)
         await self._publish()
@@ -100,22 +114,31 @@ class Gateway:
         """Apply the configuration at once, and load the sources again: all, or those of `changed` files."""
         before = self.settings
         self.settings = self._reread(before)
+        self.warden.adopt(self.settings)
+        try:
+            self._observer = self._observe()  # Also opens an audit file that has been rotated.
+        except ConfigError as error:
+            logger.error("%s. The audit log stays where it was.", error)
         if self.settings != before:
             # A new rule must not wait for a large document or a slow server.
             self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
+        else:
+            self.edition.observer = self._observer
         self.fleet.configure(self.settings.sources, self.settings.limits, changed=changed)
-        if self.settings.search != before.search:
-            self._sources_changed()
+        if (self.settings.search, self.settings.policy) != (before.search, before.policy):
+            if self._settling:
+                self._settling.cancel()
+            self._settling = asyncio.create_task(self._settle())
 
     async def reload(self) -> None:
         """Read the configuration and every source again, and wait until the outcome is being served."""
         self.begin_reload()
         await self.fleet.settled(None)
-        if self._publishing:
-            await asyncio.shield(self._publishing)
+        while pending := [task for task in (self._settling, self._publishing) if task and not task.done()]:
+            await asyncio.wait(pending)
 
     async def close(self) -> None:
-        for task in (self._watching, self._publishing):
+        for task in (self._watching, self._settling, self._publishing):
             if task:
                 task.cancel()
         self._edition, self._watching = None, None
@@ -130,6 +153,21 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    def _observe(self) -> Observer:
+        """A service that has callers keeps an audit log unless it is told not to."""
+        auth = self.settings.auth
+        by_default = AuditSettings() if auth and auth.guards_http else None
+        return Observer(self.settings.audit or by_default if self.audited else None)
+
+    async def _settle(self) -> None:
+        """Once the sources that were edited along with the rules are being served, the old rules can go."""
+        await self.fleet.settled(self.settings.limits.startup_seconds)
+        self._sources_changed()
+        assert self._publishing
+        await asyncio.wait([self._publishing])
+        self.warden.settle()
+        self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
 
     def _watched(self) -> list[Path]:
         return [*self.configuration.files(), *self.fleet.files()]
@@ -153,19 +191,28 @@ class Gateway:
         while self._outdated:
             self._outdated = False
             serving = [member.serving for member in self.fleet.members.values() if member.serving]
-            served = {source.name: Served(source.settings, listing) for source, listing in serving}
+            offered = {source.name: Served(source.settings, listing) for source, listing in serving}
+            served = self.warden.vetted(self._edition.served if self._edition else {}, offered)
             sections = [part.listing.section for part in served.values()]
             catalogue = await asyncio.to_thread(Catalogue.indexed, sections)
+            await self._review(catalogue)
             meaning = await self.meaning.prepare(catalogue, self.settings.search.model)
             self._swap(served, catalogue, _rankers(catalogue, meaning))
+
+    async def _review(self, catalogue: Catalogue) -> None:
+        warnings = await asyncio.to_thread(self.warden.idle_patterns, catalogue)
+        for warning in warnings:
+            if warning not in self.warnings:
+                logger.warning("%s.", warning)
+        self.warnings = warnings
 
     def _swap(self, served: Mapping[str, Served], catalogue: Catalogue, rankers: list[Ranker]) -> None:
         settings = self.settings
         keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
-        hooks: list[Hook] = [ReadOnly()] if settings.read_only else []
-        guard = Guard([*hooks, self._hook] if self._hook else hooks)
-        sealer = Sealer(keys, self._clock)
-        self._edition = Edition(settings, served, catalogue, rankers, guard, sealer, self._store)
+        guard, sealer = self.warden.guard(), Sealer(keys, self._clock)
+        self._edition = Edition(
+            settings, served, catalogue, rankers, guard, sealer, self._store, self._admission, self._observer
+        )
         for listener in self.listeners:
             listener()
 

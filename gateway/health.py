@@ -11,7 +11,7 @@ from rushlight.gateway.secrets import mask
 
 async def report(gateway: Gateway) -> JsonObject:
     fleet = gateway.fleet
-    sources = [_of_member(member) for member in fleet.members.values()]
+    sources = [_of_member(member, gateway.warden.held.get(name)) for name, member in fleet.members.items()]
     sources += [
         _entry(name, "failed", [why], gateway.settings.sources[name].owner)
         for name, why in fleet.broken_tables.items()
@@ -48,12 +48,12 @@ def _entry(name: str, status: str, problems: list[str], owner: str) -> JsonObjec
     }
 
 
-def _of_member(member: Member) -> JsonObject:
+def _of_member(member: Member, held: str | None) -> JsonObject:
     source = member.source
     if member.serving is None:
         return _entry(source.name, "failed", [member.error or "still loading"], source.settings.owner)
     listing = member.serving[1]
-    problems = [problem for problem in (member.error, listing.warning) if problem]
+    problems = [problem for problem in (member.error, listing.warning, held) if problem]
     if not listing.section.operations:
         problems.append("it offers no operations")
     status = "warning" if problems or listing.skipped else "ok"
@@ -66,6 +66,7 @@ def _of_member(member: Member) -> JsonObject:
 def _warnings(gateway: Gateway) -> Iterator[str]:
     if not gateway.settings.sources:
         yield "the configuration names no sources"
+    yield from gateway.warnings
     catalogue = gateway.edition.catalogue
     for table, settings in gateway.settings.sources.items():
         if not settings.overrides:

@@ -2,7 +2,7 @@ import os
 from contextlib import AsyncExitStack
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from rushlight.gateway import Gateway
 from support.api import Api
@@ -14,6 +14,7 @@ settings.register_profile(
     deadline=None,
     max_examples=60,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # Shrinking starts hundreds of gateways.
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

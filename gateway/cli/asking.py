@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _DOCUMENT = re.compile(r"https?://\S+|[^{].*\.(json|ya?ml|gz)", re.IGNORECASE)
 
 
-def _split(choice: Choice) -> tuple[Choice, list[str]]:
+def split_words(choice: Choice) -> tuple[Choice, list[str]]:
     """Documents and the command's own words share the arguments, in either order."""
     given = list(choice.documents)
     documents = [word for word in given if _DOCUMENT.fullmatch(word) and "#/" not in word]
@@ -30,20 +30,20 @@ def _split(choice: Choice) -> tuple[Choice, list[str]]:
 
 
 @click.command(options_metavar="[OPTIONS] [QUERY]...")
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @click.option("--limit", type=int, help="Hits to show.  [default: 5]")
 @click.option("--cursor", help="Continue a search; needs [cursors] keys.")
 @json_option
 def search(choice: Choice, limit: int | None, cursor: str | None, as_json: bool) -> None:
     """Find operations. With no query, browse."""
-    choice, words = _split(choice)
+    choice, words = split_words(choice)
 
     async def work(gateway: "Gateway") -> "Reply":
         if words and gateway.settings.search.model and gateway.edition.rankers[0].kind == "keywords":
             click.echo(
                 "Ranked by keywords only. Run the index command once to rank by meaning too.", err=True
             )
-        return await gateway.client().search(" ".join(words), limit, cursor)
+        return await choice.client(gateway).search(" ".join(words), limit, cursor)
 
     reply = choice.run(work, ranks=bool(words))
     if as_json or reply.failed:
@@ -66,29 +66,29 @@ def search(choice: Choice, limit: int | None, cursor: str | None, as_json: bool)
 
 
 @click.command(options_metavar="[OPTIONS] NAME")
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @json_option
 def details(choice: Choice, as_json: bool) -> None:
     """Show an operation's description and schema."""
-    choice, words = _split(choice)
-    _expect(words, 1, "the operation's NAME")
-    _show(choice.run(lambda gateway: gateway.client().details(words[0])), as_json)
+    choice, words = split_words(choice)
+    expect_words(words, 1, "the operation's NAME")
+    _show(choice.run(lambda gateway: choice.client(gateway).details(words[0])), as_json)
 
 
 @click.command(options_metavar="[OPTIONS] NAME [ARGUMENTS]")
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @click.option("--all", "whole", is_flag=True, help="Print every page of a long result.")
 @json_option
 def call(choice: Choice, whole: bool, as_json: bool) -> None:
     """Run an operation. ARGUMENTS is a JSON object, or - to read one from standard input."""
-    choice, words = _split(choice)
-    _expect(words, 2, "the operation's NAME, then its arguments as one JSON object")
+    choice, words = split_words(choice)
+    expect_words(words, 2, "the operation's NAME, then its arguments as one JSON object")
     name, arguments = [*words, ""][:2]
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
 
     async def work(gateway: "Gateway") -> "Reply":
-        client = gateway.client()
+        client = choice.client(gateway)
         reply = await client.call(name, arguments, ask=ask_at_terminal if sys.stdin.isatty() else None)
         gateway.files.abandon()
         return await client.whole(reply) if whole else reply
@@ -99,7 +99,7 @@ def call(choice: Choice, whole: bool, as_json: bool) -> None:
         click.echo("This is the first page. Add --all for the whole result.", err=True)
 
 
-def _expect(words: Sequence[str], most: int, wanted: str) -> None:
+def expect_words(words: Sequence[str], most: int, wanted: str) -> None:
     if not 1 <= len(words) <= most:
         raise click.UsageError(f"Give {wanted}.")
 

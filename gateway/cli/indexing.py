@@ -33,7 +33,7 @@ def index(choice: Choice) -> None:
 
 
 @click.command("eval", options_metavar="[OPTIONS] QUERIES.jsonl")
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @click.option("--min-hit1", type=click.FloatRange(0, 100), default=0, help="Fail below this hit@1, in %.")
 @click.option("--min-hit5", type=click.FloatRange(0, 100), default=0, help="Fail below this hit@5, in %.")
 @click.option("--min-mrr", type=click.FloatRange(0, 1), default=0, help="Fail below this MRR.")

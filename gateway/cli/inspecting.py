@@ -45,19 +45,20 @@ def _print_report(found: dict[str, Any]) -> None:
             click.echo(printable(f"        {line}"))
     for warning in found["warnings"]:
         click.echo(f"{click.style('warning', fg='yellow')} {printable(warning)}")
-    click.echo(f"Search ranks by {found['ranking']}.")
+    if found["operations"]:
+        click.echo(f"Search ranks by {found['ranking']}.")
     sources = len(found["sources"])
     click.echo(f"{found['operations']:,} operations from {sources:,} source{'s' * (sources != 1)}.")
 
 
 @click.command()
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @json_option
 def size(choice: Choice, as_json: bool) -> None:
     """Show what this catalogue's descriptors cost in both modes."""
     from rushlight.gateway.sizes import measure
 
-    sizes = choice.run(lambda gateway: measure(gateway.edition, gateway.local_caller))
+    sizes = choice.run(lambda gateway: measure(gateway.edition, choice.caller_in(gateway)))
     if as_json:
         return click.echo(json.dumps(sizes, indent=2))
     compact, direct = sizes["compact_bytes"], sizes["direct_bytes"]
@@ -72,7 +73,7 @@ def size(choice: Choice, as_json: bool) -> None:
 
 
 @click.command()
-@catalogue_options()
+@catalogue_options(as_caller=True)
 @click.option("-o", "--output", default="mcp-tools.json", show_default=True, help="A file, or - for stdout.")
 def tools(choice: Choice, output: str) -> None:
     """Write the catalogue as a JSON array of tools."""
@@ -83,7 +84,9 @@ def tools(choice: Choice, output: str) -> None:
     async def work(gateway: "Gateway") -> list[dict[str, Any]]:
         if not gateway.edition.catalogue.operations:
             raise click.ClickException("No operation was loaded, so nothing was written. `check` says why.")
-        return own_tools(gateway.edition, await visible_operations(gateway.edition, gateway.local_caller))
+        return own_tools(
+            gateway.edition, await visible_operations(gateway.edition, choice.caller_in(gateway))
+        )
 
     found = replace(choice, mode="direct").run(work)
     text = msgspec.json.format(msgspec.json.encode(found), indent=2)

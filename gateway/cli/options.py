@@ -13,6 +13,7 @@ from rushlight.gateway.cli.terminal import buffer_stdout
 if TYPE_CHECKING:
     from rushlight.gateway.client import LocalClient
     from rushlight.gateway.gateway import Gateway
+    from rushlight.policies.caller import Caller
 
 T = TypeVar("T")
 Command = Callable[..., None]
@@ -31,6 +32,7 @@ class Choice:
     mode: str | None
     read_only: bool
     log_level: str
+    caller: str | None = None
 
     def gateway(self) -> "Gateway":
         from rushlight.gateway.gateway import Gateway
@@ -47,7 +49,12 @@ class Choice:
         return Gateway(document_tables(self.documents), config=config, base_url=self.base_url, **settings)
 
     def client(self, gateway: "Gateway") -> "LocalClient":
-        return gateway.client()
+        return gateway.client(self.caller_in(gateway))
+
+    def caller_in(self, gateway: "Gateway") -> "Caller":
+        from rushlight.gateway.explaining import caller_for
+
+        return caller_for(self.caller, gateway.edition, gateway.local_caller)
 
     def run(self, work: Callable[["Gateway"], Awaitable[T]], *, start: bool = True, ranks: bool = False) -> T:
         """Do one job on a gateway. What sources print meanwhile goes to stderr.
@@ -64,6 +71,8 @@ class Choice:
         async def main() -> T:
             gateway = self.gateway()
             gateway.meaning.effort = "cached" if ranks or not start else "none"
+            # Looking is not worth a line in the terminal, but a chosen audit file gets it.
+            gateway.audited = bool(gateway.settings.audit and gateway.settings.audit.file != "stderr")
             try:
                 if start:
                     await gateway.start(patient=True)
@@ -95,7 +104,7 @@ def document_tables(documents: Sequence[str]) -> dict[str, dict[str, str]]:
     return tables
 
 
-def catalogue_options(log_level: str = "warn") -> Callable[[Command], Command]:
+def catalogue_options(log_level: str = "warn", *, as_caller: bool = False) -> Callable[[Command], Command]:
     """Gives the command a first parameter, `choice`."""
 
     def decorate(command: Command) -> Command:
@@ -109,9 +118,14 @@ def catalogue_options(log_level: str = "warn") -> Callable[[Command], Command]:
         @click.option("--log-level", default=log_level, metavar="LEVEL", help="debug, info, warn or error.")
         @functools.wraps(command)
         def with_choice(**values: Any) -> None:
-            command(Choice(**{name: values.pop(name) for name in Choice.__slots__}), **values)
+            command(Choice(**{name: values.pop(name, None) for name in Choice.__slots__}), **values)
 
-        return with_choice
+        who = "Act as this token's caller, or as role:NAME.  [default: the local user]"
+        return (
+            click.option("--as", "caller", metavar="CALLER", help=who)(with_choice)
+            if as_caller
+            else with_choice
+        )
 
     return decorate
 

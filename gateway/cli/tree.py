@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rushlight.gateway.cli import asking, demo, indexing, inspecting, serving
+from rushlight.gateway.cli import asking, demo, indexing, inspecting, policy, serving
 
 
 class _Tree(click.Group):
@@ -42,5 +42,6 @@ for _command in (
     inspecting.tools,
     indexing.index,
     indexing.evaluate,
+    policy.policy,
 ):
     rushlight.add_command(_command)

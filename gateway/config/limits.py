@@ -18,6 +18,7 @@ class Limits(Table):
     instructions_bytes: int = Field(default=512, ge=300)
     direct_page_size: PositiveInt | None = None
     timeout_seconds: PositiveFloat = 60
+    source_calls: PositiveInt = 256
     startup_seconds: PositiveFloat = 5
     message_bytes: PositiveInt = 16 * MB
     argument_depth: PositiveInt = 64

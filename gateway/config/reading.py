@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rushlight.gateway.config.files import included_paths, interpolated, read_toml
+from rushlight.gateway.config.salvage import salvaged_auth, salvaged_policy
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
@@ -14,6 +15,8 @@ from rushlight.gateway.sources.settings import SourceSettings
 T = TypeVar("T")
 
 _NOT_SETTINGS = ("sources", "source_defaults", "include")
+_RESTRICTIONS = {"auth", "policy", "read_only", "rate_limits", "audit"}
+_SALVAGE: dict[str, Callable[..., Any]] = {"auth": salvaged_auth, "policy": salvaged_policy}
 
 
 class Configuration:
@@ -40,24 +43,38 @@ class Configuration:
     def read(self) -> Settings:
         self._before, self._good, self.faults = self._good if self._settings else None, {}, []
         top = self._part(self.file, partial(_read_main, self.file)) or {}
-        values = {"sources": self._sources(top)}
-        for key in {**top, **self._given}:
-            if (
-                key not in _NOT_SETTINGS
-                and (value := self._part(key, partial(self._setting, top, key))) is not None
-            ):
-                values[key] = value
-        self._settings = validate(Settings, values, self._folder)
+        sources = self._sources(top)
+        keys = [key for key in {**top, **self._given} if key not in _NOT_SETTINGS]
+        faults = len(self.faults)
+        values = {
+            key: self._part(key, partial(self._setting, top, key), self._salvage(top, key)) for key in keys
+        }
+        if self._before is not None and len(self.faults) > faults:
+            # A restriction that seems to be gone may only have been misspelt.
+            for key in _RESTRICTIONS - values.keys():
+                values[key] = self._good[key] = self._before.get(key)
+        values = {key: value for key, value in values.items() if value is not None}
+        self._settings = validate(Settings, {}, self._working_folder).model_copy(
+            update=values | {"sources": sources}
+        )
         return self._settings
 
-    def _part(self, name: Hashable, make: Callable[[], T]) -> T | None:
+    def _salvage(self, top: Mapping[str, Any], key: str) -> Callable[[Any], Any] | None:
+        salvage = _SALVAGE.get(key)
+        return salvage and (
+            lambda before: salvage(top.get(key), before, lambda part: self._setting({key: part}, key))
+        )
+
+    def _part(
+        self, name: Hashable, make: Callable[[], T], salvage: Callable[[Any], Any] | None = None
+    ) -> T | None:
         try:
             self._good[name] = make()
         except ConfigError as error:
             if self._before is None:
                 raise
             self.faults.append(str(error))
-            self._good[name] = self._before.get(name)
+            self._good[name] = salvage(self._before.get(name)) if salvage else self._before.get(name)
         value: T | None = self._good[name]
         return value
 

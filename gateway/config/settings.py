@@ -7,7 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, PositiveFloat, PositiveInt, ValidationInfo
 
+from rushlight.gateway.config.auth import AuthSettings
 from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.config.observing import AuditSettings, TelemetrySettings
+from rushlight.gateway.config.policy import PolicySettings, RateLimitTable
+from rushlight.gateway.config.store import StoreSettings
 from rushlight.gateway.config.table import LocalPath, Strings, Table, WebUrl, folder_of
 from rushlight.gateway.meaning.files import DEFAULT_MODEL
 from rushlight.gateway.secrets import Secret, remember
@@ -36,6 +40,9 @@ class HttpSettings(Table):
     allowed_origins: Strings = ()
     max_body_bytes: PositiveInt = 4 * 1024 * 1024
     shutdown_seconds: PositiveFloat = 8
+    stateful: bool = False
+    both_modes: bool = False
+    lame_duck_seconds: float = Field(default=0, ge=0)
 
 
 class FileSettings(Table):
@@ -45,7 +52,7 @@ class FileSettings(Table):
 def _model(value: Any, info: ValidationInfo) -> str | Path | None:
     if not isinstance(value, str | Path) or not value:
         raise ValueError('should be "none", a name on the Hugging Face hub, or a folder')
-    folder = folder_of(info) / Path(value).expanduser()
+    folder = folder_of(info) / os.path.expanduser(value)
     if value == "none":
         return None
     if folder.is_dir():
@@ -65,9 +72,22 @@ class SearchSettings(Table):
 class Settings(Table):
     mode: Mode = "compact"
     read_only: bool = False
+    pin: Strings = ()
+    read_tool: bool = False
     sources: dict[str, SourceSettings] = {}
     search: SearchSettings = Field(default={}, validate_default=True)
     limits: Limits = Limits()
     cursors: CursorSettings = CursorSettings()
     http: HttpSettings = HttpSettings()
     files: FileSettings = FileSettings()
+    auth: AuthSettings | None = None
+    policy: PolicySettings | None = None
+    rate_limits: tuple[RateLimitTable, ...] = ()
+    audit: AuditSettings | None = None
+    telemetry: TelemetrySettings = TelemetrySettings()
+    store: StoreSettings = StoreSettings()
+
+    @property
+    def searches(self) -> bool:
+        """Whether any client will be offered search."""
+        return self.mode == "compact" or self.http.both_modes

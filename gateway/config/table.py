@@ -1,5 +1,6 @@
 """What every table of the configuration shares."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -36,7 +37,7 @@ def _web_url(url: str) -> str:
 
 WebUrl = Annotated[str, AfterValidator(_web_url)]
 
-LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / path.expanduser())]
+LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / os.path.expanduser(path))]
 """Relative to the file that names it."""
 
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]

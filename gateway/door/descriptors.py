@@ -1,11 +1,15 @@
 """What a client is told before its first call: the list of tools, and the instructions."""
 
 import logging
+from functools import reduce
+from operator import and_
 
 from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.registry import Mask
 from rushlight.catalogue.schemas.fitting import prose
 from rushlight.catalogue.schemas.publishing import published
 from rushlight.catalogue.sealing import invalid_cursor
+from rushlight.catalogue.selector import Selector
 from rushlight.catalogue.text import clip, plain, to_json
 from rushlight.gateway.calls import FILE_HINT
 from rushlight.gateway.door.builtins import BUILTINS, UPLOAD
@@ -16,6 +20,7 @@ from rushlight.policies.caller import Caller
 logger = logging.getLogger("rushlight")
 
 SEARCH, DETAILS, CALL = "search_tools", "get_tool_details", "call_tool"
+CALL_READ = "call_read_tool"
 
 _STRING = {"type": "string"}
 _READS = {"readOnlyHint": True}
@@ -71,9 +76,22 @@ def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]
     return tools
 
 
-async def visible_operations(edition: Edition, caller: Caller) -> list[Operation]:
+async def visible_operations(edition: Edition, caller: Caller, among: Mask | None = None) -> list[Operation]:
     view = edition.guard.view(caller, edition.catalogue)
-    return await view.take(view.places(view.mask))
+    masks = [mask for mask in (view.mask, among) if mask is not None]
+    return await view.take(view.places(reduce(and_, masks) if masks else None))
+
+
+async def _opted_in(edition: Edition, caller: Caller) -> list[JsonObject]:
+    """The tools beside the three, for clients that go by annotations."""
+    settings, tools = edition.settings, []
+    if settings.read_tool:
+        *_, call = compact_tools(read_only=True)
+        tools.append(call | {"name": CALL_READ, "description": "3. Run that tool, if it is read_only"})
+    if settings.pin:
+        pinned = edition.catalogue.select(Selector(settings.pin))
+        tools += own_tools(edition, await visible_operations(edition, caller, pinned))
+    return tools
 
 
 async def list_tools(
@@ -83,7 +101,7 @@ async def list_tools(
     if not direct:
         if cursor:
             raise invalid_cursor()
-        return compact_tools(edition.settings.read_only), None
+        return [*compact_tools(edition.settings.read_only), *await _opted_in(edition, caller)], None
     operations = await visible_operations(edition, caller)
     start = 0
     if cursor:

@@ -1,9 +1,10 @@
 """Search, details and call. A call takes one path:
 
-find → may the caller see it? → validate → may the caller run it? → confirm → run → bound the reply
+find → may the caller see it? → validate → may the caller run it? → confirm → admit → run → bound the reply
 """
 
 import asyncio
+import copy
 from functools import partial
 from typing import Any
 
@@ -17,9 +18,11 @@ from rushlight.catalogue.text import clip, to_json
 from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.door.arguments import read_arguments, unwrapped
 from rushlight.gateway.door.builtins import BUILTINS, UPLOAD, builtin_validator
+from rushlight.gateway.door.descriptors import CALL, CALL_READ
 from rushlight.gateway.door.edition import Edition, Prepared
 from rushlight.gateway.door.exchange import Exchange
 from rushlight.gateway.door.questions import Dialogue
+from rushlight.gateway.observing.account import Account
 from rushlight.gateway.results.kept import Reader
 
 
@@ -33,13 +36,14 @@ class UnknownTool(ToolError):
 class Door:
     """One request's way in."""
 
-    __slots__ = ("_edition", "_exchange")
+    __slots__ = ("_account", "_edition", "_exchange")
 
-    def __init__(self, edition: Edition, exchange: Exchange) -> None:
-        self._edition, self._exchange = edition, exchange
+    def __init__(self, edition: Edition, exchange: Exchange, account: Account) -> None:
+        self._edition, self._exchange, self._account = edition, exchange, account
 
     async def search(self, query: str = "", limit: int | None = None, cursor: str | None = None) -> str:
         edition, caller = self._edition, self._exchange.caller
+        self._account.arguments = {"query": query[: edition.limits.query_bytes]}
         view = edition.guard.view(caller, edition.catalogue)
         page = await edition.pager.page(view, edition.rankers, caller.identity, query, limit, cursor)
         pages = max(1, len(page.hits) / edition.limits.default_hits)
@@ -66,32 +70,48 @@ class Door:
             prepared.details = details
         return details
 
-    async def call(self, name: str, given: Any = None) -> Result | Question:
-        edition, exchange = self._edition, self._exchange
+    async def call(self, name: str, given: Any = None, *, reads_only: bool = False) -> Result | Question:
+        edition, exchange, account = self._edition, self._exchange, self._account
         if name in BUILTINS:
             return await self._call_builtin(name, given)
         operation = await self._find(name)
+        if reads_only and not operation.read_only:
+            raise ToolError("denied", f"{name} is not known to be a read. Run it with call_tool.")
         prepared = edition.prepare(operation)
         arguments = read_arguments(given, edition.limits.argument_depth)
         arguments = unwrapped(arguments, prepared.definition.input_schema)
         prepared.validator.check(arguments)
 
+        if edition.observer.audit and edition.observer.audit.keeps_arguments:
+            account.arguments = copy.deepcopy(arguments)
         decision = await edition.guard.decide(exchange.caller, operation, arguments)
+        account.rule = decision.reason
         if not decision.allowed:
             raise ToolError("denied", decision.message or "Policy does not allow these arguments.")
         dialogue = Dialogue(edition, exchange, operation, arguments)
         if decision.confirm and (question := await dialogue.confirm(decision.message)):
             return question
+        account.approved = decision.confirm
 
         call = msgspec.json.encode((name, arguments))  # Now, as the operation may change its arguments.
-        outcome = await self._run(operation, prepared, arguments, dialogue)
+        await edition.admission.enter(exchange.caller, operation, prepared.slots, edition.rates)
+        try:
+            outcome = await self._run(operation, prepared, arguments, dialogue)
+        finally:
+            edition.admission.leave(operation)
         if isinstance(outcome, Question):
-            return dialogue.relay(outcome)
+            return await dialogue.relay(outcome)
         return await edition.bounder.bound(outcome, call, self._reader(), exchange.files)
 
     async def _find(self, name: str) -> Operation:
-        operation = self._edition.catalogue.find(name)
-        if operation is None or not await self._edition.guard.decide(self._exchange.caller, operation):
+        account = self._account
+        account.name = name
+        operation = account.operation = self._edition.catalogue.find(name)
+        if operation is None:
+            raise UnknownTool(name)
+        decision = await self._edition.guard.decide(self._exchange.caller, operation)
+        account.rule = decision.reason
+        if not decision.allowed:
             raise UnknownTool(name)
         return operation
 
@@ -122,6 +142,7 @@ class Door:
 
     async def _call_builtin(self, name: str, given: Any) -> Result:
         arguments = read_arguments(given, self._edition.limits.argument_depth)
+        self._account.name = name
         builtin_validator(name).check(arguments)
         reader = self._reader()
         if name == UPLOAD:
@@ -133,11 +154,15 @@ class Door:
 
     async def _still_allowed(self, call: bytes) -> bool:
         name, arguments = msgspec.json.decode(call)
+        self._account.action = "read"
         try:
             operation = await self._find(name)
         except UnknownTool:
             return False
-        return (await self._edition.guard.decide(self._exchange.caller, operation, arguments)).allowed
+        decision = await self._edition.guard.decide(self._exchange.caller, operation, arguments)
+        self._account.rule = decision.reason
+        return decision.allowed
 
     def _reader(self) -> Reader:
-        return Reader(self._exchange.caller.identity, self._exchange.direct)
+        through = CALL_READ if self._edition.settings.read_tool else CALL
+        return Reader(self._exchange.caller.identity, None if self._exchange.direct else through)

@@ -11,6 +11,8 @@ from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.sealing import Sealer
 from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.door.admission import Admission
+from rushlight.gateway.observing.observer import Observer
 from rushlight.gateway.results.bounding import Bounder
 from rushlight.gateway.results.kept import KeptResults
 from rushlight.gateway.sources.base import Definition, Listing
@@ -35,6 +37,7 @@ class Prepared:
     definition: Definition
     description: str
     timeout_seconds: float
+    slots: int
     details: str | None = None
     """Its details reply, once drawn. That is the same for every caller who may see it."""
 
@@ -52,6 +55,8 @@ class Edition:
     guard: Guard
     sealer: Sealer
     store: Store
+    admission: Admission
+    observer: Observer
     _prepared: dict[str, Prepared] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -64,6 +69,7 @@ class Edition:
             limits.chain_hits,
             limits.query_bytes,
         )
+        self.rates = [table.compiled() for table in self.settings.rate_limits]
         self.bounder = Bounder(KeptResults(self.store, self.sealer, limits), limits)
 
     def prepare(self, operation: Operation) -> Prepared:
@@ -77,5 +83,6 @@ class Edition:
                 definition,
                 served.settings.description_of(operation) or definition.description,
                 served.settings.timeout_seconds or self.limits.timeout_seconds,
+                served.settings.max_concurrent or self.limits.source_calls,
             )
         return prepared

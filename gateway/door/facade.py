@@ -5,14 +5,18 @@ from typing import Any
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.selector import matches_any
 from rushlight.catalogue.text import clip, json_size, to_json
 from rushlight.gateway.calls import Question, Result, text_block
-from rushlight.gateway.door.descriptors import CALL, DETAILS, SEARCH
+from rushlight.gateway.door.descriptors import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.door.door import Door, UnknownTool
 from rushlight.gateway.door.edition import Edition
 from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.observing.account import Account, Action
 
 logger = logging.getLogger("rushlight")
+
+_ACTIONS: dict[str, Action] = {SEARCH: "search", DETAILS: "details"}
 
 
 class UnlistedTool(Exception):
@@ -23,27 +27,53 @@ async def answer(
     edition: Edition, exchange: Exchange, tool: str, arguments: JsonObject
 ) -> JsonObject | Question:
     """A `CallToolResult`, or a question for the person. Raises only `UnlistedTool`."""
+    account = Account(exchange.caller, "call" if exchange.direct else _ACTIONS.get(tool, "call"))
+    if not edition.observer.is_active:
+        return await _answer(edition, exchange, account, tool, arguments)
+    parent = exchange.trace
     try:
-        outcome = await _dispatch(Door(edition, exchange), exchange.direct, tool, arguments)
+        with edition.observer.observing(account, parent) as exchange.trace:
+            reply = await _answer(edition, exchange, account, tool, arguments)
+            if not isinstance(reply, Question):
+                account.size = sum(len(block.get("text", "").encode()) for block in reply["content"])
+            return reply
+    finally:
+        exchange.trace = parent
+
+
+async def _answer(
+    edition: Edition, exchange: Exchange, account: Account, tool: str, arguments: JsonObject
+) -> JsonObject | Question:
+    try:
+        outcome = await _dispatch(edition, Door(edition, exchange, account), exchange.direct, tool, arguments)
     except UnlistedTool:
+        account.name, account.outcome = tool, "hidden" if account.operation else "unknown_tool"
         raise
     except ToolError as error:
-        outcome = _failure(error, edition.limits.reply_bytes)
+        account.outcome = "hidden" if isinstance(error, UnknownTool) and account.operation else error.code
+        traceable = error.code == "internal" or (error.code == "upstream_error" and edition.observer.audit)
+        return _failure(error, account.id if traceable else None, edition.limits.reply_bytes)
     except Exception:
-        logger.exception("%s failed", clip(str(arguments.get("name", tool) if tool == CALL else tool), 100))
-        error_ = ToolError("internal", "The tool failed unexpectedly. The gateway's log has the cause.")
-        outcome = _failure(error_, edition.limits.reply_bytes)
-    return outcome if isinstance(outcome, Question) else _reply(outcome)
+        account.outcome = "internal"
+        logger.exception(
+            "%s failed (id %s)", account.operation.name if account.operation else tool, account.id
+        )
+        fault = ToolError("internal", "The tool failed unexpectedly. The gateway's log has the cause.")
+        return _failure(fault, account.id, edition.limits.reply_bytes)
+    if isinstance(outcome, Question):
+        account.outcome = "asked"
+        return outcome
+    account.outcome = "failed" if outcome.is_error else "ok"
+    return _reply(outcome)
 
 
-async def _dispatch(door: Door, direct: bool, tool: str, arguments: JsonObject) -> Result | Question:
+async def _dispatch(
+    edition: Edition, door: Door, direct: bool, tool: str, arguments: JsonObject
+) -> Result | Question:
     if direct:
-        try:
-            return await door.call(tool, arguments)
-        except UnknownTool:
-            raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}") from None
-    if tool == CALL:
-        return await door.call(_name(arguments), _call_arguments(arguments))
+        return await _call_listed(door, tool, arguments, "")
+    if tool == CALL or (tool == CALL_READ and edition.settings.read_tool):
+        return await door.call(_name(arguments), _call_arguments(arguments), reads_only=tool == CALL_READ)
     if tool == SEARCH:
         _only(arguments, "query", "limit", "cursor")
         query, cursor = _string(arguments, "query"), _string(arguments, "cursor")
@@ -51,7 +81,17 @@ async def _dispatch(door: Door, direct: bool, tool: str, arguments: JsonObject) 
     if tool == DETAILS:
         _only(arguments, "name")
         return Result.of_text(await door.details(_name(arguments)))
-    raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}. Run a tool that search found through {CALL}.")
+    advice = f". Run a tool that search found through {CALL}."
+    if matches_any(edition.settings.pin, tool):
+        return await _call_listed(door, tool, arguments, advice)
+    raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}")
+
+
+async def _call_listed(door: Door, tool: str, arguments: JsonObject, advice: str) -> Result | Question:
+    try:
+        return await door.call(tool, arguments)
+    except UnknownTool:
+        raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}") from None
 
 
 def _call_arguments(arguments: JsonObject) -> Any:
@@ -90,12 +130,13 @@ def _limit(value: Any) -> int | None:
     raise ToolError("invalid_arguments", "limit must be a whole number.")
 
 
-def _failure(error: ToolError, max_bytes: int) -> Result:
+def _failure(error: ToolError, audit_id: str | None, max_bytes: int) -> JsonObject:
     body = {"code": error.code, "message": clip(error.message, max_bytes), "retryable": error.retryable}
     extra = error.extra if json_size(error.extra) < max_bytes // 2 else {}
+    extra = extra | {"id": audit_id} if audit_id else extra
     while len((text := to_json({"error": body | extra})).encode()) > max_bytes:
         body["message"] = clip(str(body["message"]), len(str(body["message"])) // 2)
-    return Result([text_block(text)], is_error=True)
+    return {"content": [text_block(text)], "isError": True}
 
 
 def _reply(result: Result) -> JsonObject:

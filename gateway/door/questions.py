@@ -52,10 +52,15 @@ class Dialogue:
         state = self._state
         answer = self._exchange.answers.get(_CONFIRM) if state and state.confirming else None
         if state is None or not (answer or state.approved):
-            return self._ask_approval(message)
+            return await self._ask_approval(message)
         # Spent by a refusal too, so that it cannot be answered again with a yes.
         ttl = self._edition.limits.approval_seconds + 60  # Replicas' clocks differ.
-        if await self._edition.store.count(f"approval:{state.nonce}", ttl) > 1:
+        store = self._edition.store
+        # A store that has forgotten the question, as after a restart, would have forgotten its answer too.
+        if (
+            await store.count(f"approval:{state.nonce}", ttl) > 1
+            or await store.read(f"asked:{state.nonce}") is None
+        ):
             raise _stale()
         if answer and not (
             answer["action"] == "accept" and (answer.get("content") or {}).get(_CONFIRM) is True
@@ -64,14 +69,14 @@ class Dialogue:
         self._approved = True
         return None
 
-    def relay(self, question: Question) -> Question:
+    async def relay(self, question: Question) -> Question:
         if self._exchange.cannot_ask:
             raise ToolError(
                 "denied", f"This tool has a question for the user, but {self._exchange.cannot_ask}."
             )
-        return Question(question.asks, self._sealed(confirming=False, inner=question.state))
+        return Question(question.asks, await self._sealed(confirming=False, inner=question.state))
 
-    def _ask_approval(self, message: str | None) -> Question:
+    async def _ask_approval(self, message: str | None) -> Question:
         if self._exchange.cannot_ask:
             raise ToolError("denied", f"A person must approve this call, but {self._exchange.cannot_ask}.")
         shown = _visible(json.dumps(self._arguments, indent=2, ensure_ascii=False))
@@ -87,10 +92,13 @@ class Dialogue:
             "message": f"{message}\n\n{text}" if message else text,
             "requestedSchema": {"type": "object", "properties": {_CONFIRM: field}, "required": [_CONFIRM]},
         }
-        return Question({_CONFIRM: ask}, self._sealed(confirming=True, inner=None))
+        return Question({_CONFIRM: ask}, await self._sealed(confirming=True, inner=None))
 
-    def _sealed(self, *, confirming: bool, inner: str | None) -> str:
+    async def _sealed(self, *, confirming: bool, inner: str | None) -> str:
         state = _State(secrets.token_urlsafe(12), confirming, self._approved, inner)
+        if confirming or self._approved:
+            owner, seconds = self._exchange.caller.identity, self._edition.limits.approval_seconds
+            await self._edition.store.keep(owner, f"asked:{state.nonce}", b"?", seconds)
         return self._edition.sealer.seal(
             state, _PURPOSE, self._binding(), self._edition.limits.approval_seconds
         )

@@ -29,7 +29,8 @@ class Reader:
     """Who is reading, and how their client spells the next call."""
 
     owner: str
-    direct: bool
+    through: str | None
+    """The tool that runs `read_result`, or None where that is a tool itself."""
 
 
 class _Place(msgspec.Struct, array_like=True):
@@ -120,9 +121,9 @@ class KeptResults:
     def _next(self, reader: Reader, place: _Place, offset: int) -> JsonObject:
         moved = msgspec.structs.replace(place, offset=offset)
         arguments = {"cursor": self._sealer.seal(moved, _PURPOSE, reader.owner, self._limits.kept_seconds)}
-        if reader.direct:
+        if reader.through is None:
             return {"next": {"tool": READ_RESULT, "arguments": arguments}}
-        return {"next": {"tool": "call_tool", "arguments": {"name": READ_RESULT, "arguments": arguments}}}
+        return {"next": {"tool": reader.through, "arguments": {"name": READ_RESULT, "arguments": arguments}}}
 
     def _room(self, note: JsonObject) -> int:
         return self._limits.reply_bytes - json_size({"gateway": note})

@@ -1,6 +1,7 @@
 """The door as an SDK `Server`, for both protocol eras."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -19,10 +20,13 @@ from rushlight.gateway.door.descriptors import instructions, list_tools
 from rushlight.gateway.door.exchange import Exchange
 from rushlight.gateway.door.facade import UnlistedTool, answer
 from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.observing.account import Account
 
 Context = ServerRequestContext[Any]
 
 _OPENINGS = ("initialize", "server/discover")
+_TRACE_PARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_TRACE_STATE = re.compile(r"[!-~][ -~]{0,511}")
 _MAX_QUESTIONS = 20  # In one call. An operation that asks more is going round in circles.
 
 
@@ -50,7 +54,7 @@ class McpServer(Server[Any]):
         self.middleware[:] = [self._instruct]
         self._listening: set[Any] = set()
         self._announcing: set[asyncio.Task[None]] = set()
-        self._read_only = gateway.settings.read_only
+        self._settings = gateway.settings
         gateway.listeners.append(self._announce_change)
 
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
@@ -58,8 +62,15 @@ class McpServer(Server[Any]):
 
     def _announce_change(self) -> None:
         """Tell clients that their list of tools may be different now."""
-        before, self._read_only = self._read_only, self._gateway.settings.read_only
-        if not self._direct and before == self._read_only:
+        old, new = self._settings, self._gateway.settings
+        self._settings = new
+        if not (
+            self._direct
+            or old.pin
+            or new.pin
+            or old.read_only != new.read_only
+            or old.read_tool != new.read_tool
+        ):
             return
         task = asyncio.create_task(self._announce())
         self._announcing.add(task)
@@ -85,11 +96,15 @@ class McpServer(Server[Any]):
         return result
 
     async def _list_tools(self, ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
-        caller = self._exchange_for(ctx).caller
-        try:
-            tools, cursor = await list_tools(self._gateway.edition, caller, self._direct, params.cursor)
-        except ToolError as error:
-            raise MCPError(types.INVALID_PARAMS, error.message) from None
+        edition, caller = self._gateway.edition, self._exchange_for(ctx).caller
+        account = Account(caller, "list")
+        with edition.observer.observing(account, _trace_of(ctx)):
+            try:
+                tools, cursor = await list_tools(edition, caller, self._direct, params.cursor)
+                account.outcome = "ok"
+            except ToolError as error:
+                account.outcome = error.code
+                raise MCPError(types.INVALID_PARAMS, error.message) from None
         return {
             "tools": tools,
             "nextCursor": cursor,
@@ -103,6 +118,7 @@ class McpServer(Server[Any]):
         exchange = self._exchange_for(ctx)
         exchange.direct = self._direct
         exchange.progress = ctx.session.report_progress
+        exchange.trace = _trace_of(ctx)
         exchange.cannot_ask = _why_not_ask(ctx, modern)
         if modern and params.request_state is not None:
             exchange.state = params.request_state
@@ -135,6 +151,16 @@ class McpServer(Server[Any]):
                     await session.elicit_form(ask["message"], ask["requestedSchema"], ctx.request_id)
                 )
         return {"action": "cancel"}
+
+
+def _trace_of(ctx: Context) -> dict[str, str]:
+    """W3C trace context, from the request's `_meta` or its headers. It goes upstream, so it is checked."""
+    for carrier in (ctx.meta, ctx.request and ctx.request.headers):
+        if carrier and _TRACE_PARENT.fullmatch(parent := str(carrier.get("traceparent"))):
+            state = carrier.get("tracestate")
+            sound = isinstance(state, str) and _TRACE_STATE.fullmatch(state)
+            return {"traceparent": parent, "tracestate": str(state)} if sound else {"traceparent": parent}
+    return {}
 
 
 def _why_not_ask(ctx: Context, modern: bool) -> str | None:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.health import ranking
+from rushlight.gateway.observing.exporters import export
 
 logger = logging.getLogger("rushlight")
 
@@ -31,8 +32,9 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 async def start(gateway: Gateway, transport_module: str) -> None:
     """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
-    if gateway.settings.mode == "direct":
+    if not gateway.settings.searches:
         gateway.meaning.effort = "none"  # That mode has no search.
+    export(gateway.settings.telemetry)
     gc.disable()  # Start-up makes a million objects and no garbage.
     try:
         await asyncio.gather(gateway.start(), asyncio.to_thread(import_module, transport_module))
@@ -42,7 +44,7 @@ async def start(gateway: Gateway, transport_module: str) -> None:
     fleet = gateway.fleet
     if not any(member.serving or member.source.remote for member in fleet.members.values()):
         raise ConfigError("no source could be loaded, so there is nothing to serve")
-    if gateway.settings.search.model is None and gateway.settings.mode == "compact":
+    if gateway.settings.search.model is None and gateway.settings.searches:
         logger.info("Search ranks by %s.", ranking(gateway))
     gateway.watch()
     with suppress(AttributeError, NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PositiveFloat
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 
 from rushlight.catalogue.curation import Curation, Override
 from rushlight.catalogue.operation import Operation
@@ -38,6 +38,7 @@ class SourceSettings(Table):
     description: str = ""
     owner: str = ""
     timeout_seconds: PositiveFloat | None = None
+    max_concurrent: PositiveInt | None = None
     include: Selectors | None = None
     exclude: Selectors = ()
     overrides: dict[str, OverrideTable] = {}

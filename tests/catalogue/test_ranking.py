@@ -116,8 +116,8 @@ async def test_meaning_finds_what_shares_no_word(started, tmp_path):
 async def test_a_source_named_for_its_subject_keeps_that_word(started):
     orders, notes = Registry(), Registry()
     for name in ("list_orders", "cancel_order"):
-        orders.add(name, {"type": "object"}, dict, description=name.replace("_", " "))
-    notes.add("list", {"type": "object"}, dict, description="List")
+        orders.add(name, {"type": "object"}, lambda given: given, description=name.replace("_", " "))
+    notes.add("list", {"type": "object"}, lambda given: given, description="List")
 
     client = (await indexed(started, {"orders": orders, "notes": notes})).client()
 

@@ -1,0 +1,18 @@
+"""The tables `[audit]` and `[telemetry]`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rushlight.gateway.config.table import LocalPath, Table, WebUrl
+
+
+class AuditSettings(Table):
+    file: Literal["stderr", "none"] | LocalPath = Field(default="stderr", union_mode="left_to_right")
+    arguments: bool = False
+
+
+class TelemetrySettings(Table):
+    prometheus_port: int | None = Field(default=None, ge=1, le=65535)
+    prometheus_host: str = "127.0.0.1"
+    otlp_endpoint: WebUrl | None = None

@@ -1,0 +1,74 @@
+"""The tables `[policy]` and `[[rate_limits]]`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainValidator, PositiveFloat, PositiveInt, ValidationInfo
+
+from rushlight.gateway.cache import cache_key
+from rushlight.gateway.config.table import SelectorTable, Strings, Table, folder_of
+from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.importing import import_object
+from rushlight.policies.audience import Audience
+from rushlight.policies.conditions import Condition
+from rushlight.policies.hook import Hook
+from rushlight.policies.rates import RateLimit
+from rushlight.policies.rules import Effect, Rule
+
+
+def _condition(value: Any) -> Condition:
+    if not isinstance(value, str):
+        raise ValueError("should be a string")
+    return Condition(value)
+
+
+def _hook(value: Any, info: ValidationInfo) -> Any:
+    try:
+        hook = import_object(value, folder_of(info)) if isinstance(value, str) and ":" in value else value
+    except SourceError as error:
+        raise ValueError(str(error)) from None
+    if not callable(hook):
+        raise ValueError('should be "module:function"')
+    return hook
+
+
+class _About(SelectorTable):
+    roles: Strings | None = None
+    scopes: Strings | None = None
+    subjects: Strings | None = None
+    issuers: Strings | None = None
+
+    def audience(self) -> Audience:
+        return Audience(self.roles, self.scopes, self.subjects, self.issuers)
+
+
+class RuleTable(_About):
+    effect: Effect
+    name: str | None = None
+    when: Annotated[Condition, PlainValidator(_condition)] | None = None
+    message: str | None = None
+
+
+class PolicySettings(Table):
+    default: Literal["allow", "deny"] | None = None
+    rules: tuple[RuleTable, ...] = ()
+    hook: Annotated[Hook, PlainValidator(_hook)] | None = None
+
+    @property
+    def hook_alone(self) -> bool:
+        return bool(self.hook) and not self.rules and self.default is None
+
+    def compiled(self) -> list[Rule]:
+        return [
+            Rule(t.name or f"rule {number}", t.effect, t.audience(), t.selector(), t.when, t.message)
+            for number, t in enumerate(self.rules, 1)
+        ]
+
+
+class RateLimitTable(_About):
+    calls: PositiveInt
+    seconds: PositiveFloat = 60
+    each_operation: bool = False
+
+    def compiled(self) -> RateLimit:
+        key = cache_key(self.model_dump())[:12]
+        return RateLimit(key, self.calls, self.seconds, self.each_operation, self.audience(), self.selector())

@@ -1,0 +1,107 @@
+"""The policy in force, and the versions of sources that it holds back."""
+
+import logging
+from collections.abc import Mapping
+
+from rushlight.catalogue.registry import Catalogue
+from rushlight.catalogue.section import Section
+from rushlight.catalogue.selector import Selector
+from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.config.table import ConfigError
+from rushlight.gateway.door.edition import Served
+from rushlight.policies.guard import Guard
+from rushlight.policies.hook import Hook
+from rushlight.policies.read_only import ReadOnly
+from rushlight.policies.renames import escape, moved_out, single_patterns
+from rushlight.policies.rules import Rule, Rules
+
+logger = logging.getLogger("rushlight")
+
+_MAX_DEPARTED = 100
+
+
+class Warden:
+    """Raises `ConfigError`."""
+
+    def __init__(self, settings: Settings, hook: Hook | None) -> None:
+        if settings.auth and settings.policy is None and hook is None:
+            raise ConfigError(
+                '[auth] needs [policy]: add rules, or default = "allow" to let every caller do all'
+            )
+        self.held: dict[str, str] = {}
+        """Why each source that is held back is."""
+        self._hook = hook
+        self._departed: dict[str, Section] = {}
+        self._lingering: list[Rule] = []
+        self._settings, self._rules = settings, _rules_of(settings)
+
+    def adopt(self, settings: Settings) -> None:
+        """The restrictions in force linger until `settle`: a mended rule may name what is not loaded yet."""
+        if settings.policy != self._settings.policy:
+            self._lingering += [rule for rule in self._rules if rule.effect != "allow"]
+            self._rules = _rules_of(settings)
+        self._settings = settings
+
+    def settle(self) -> None:
+        self._lingering = []
+
+    def guard(self) -> Guard:
+        policy = self._settings.policy
+        hooks: list[Hook | None] = [ReadOnly() if self._settings.read_only else None]
+        if policy and not policy.hook_alone:
+            hooks.append(Rules([*self._rules, *self._lingering], policy.default == "allow"))
+        elif self._lingering:
+            hooks.append(Rules(self._lingering, default_allow=True))
+        elif policy is None and self._settings.auth and self._hook is None:
+            hooks.append(Rules([]))  # A reload brought callers, and nothing yet that they may do.
+        return Guard(
+            [hook for hook in (*hooks, policy.hook if policy else None, self._hook) if hook is not None]
+        )
+
+    def vetted(self, before: Mapping[str, Served], offered: Mapping[str, Served]) -> dict[str, Served]:
+        """`offered`, but with the last good version of any source whose new one would slip past a rule."""
+        rules = [rule for rule in self._rules if rule.effect != "allow"]
+        self._departed |= {name: before[name].listing.section for name in before.keys() - offered.keys()}
+        while len(self._departed) > _MAX_DEPARTED:
+            del self._departed[next(iter(self._departed))]
+        served, held = {}, {}
+        for name, part in offered.items():
+            old = before[name].listing.section if name in before else self._departed.get(name)
+            if reason := rules and self._slip(rules, old, part.listing.section, name in before):
+                held[name] = f"its new version is held back, since {reason}. Mend the rule"
+                if self.held.get(name) != held[name]:
+                    logger.error("Source %s: %s.", name, held[name])
+                if name in before:
+                    served[name] = before[name]
+            else:
+                served[name] = part
+                self._departed.pop(name, None)
+        self.held = held
+        return served
+
+    def idle_patterns(self, catalogue: Catalogue) -> list[str]:
+        """What matches nothing is usually misspelt. This also selects all that requests will need."""
+        settings = self._settings
+        selectors = [(f"policy: {rule.label} ({rule.effect})", rule.selector) for rule in self._rules]
+        selectors += [(f"rate_limits.{n}", table.selector()) for n, table in enumerate(settings.rate_limits)]
+        selectors += [("pin", Selector(settings.pin))] if settings.pin else []
+        idle = []
+        for label, selector in selectors:
+            if not catalogue.select(selector).any():
+                idle.append(f"{label} matches no operation")
+            else:
+                unmatched = (
+                    text for text, one in single_patterns(selector) if not catalogue.select(one).any()
+                )
+                idle += [f"{label}: {text} matches no operation" for text in unmatched]
+        return idle
+
+    def _slip(self, rules: list[Rule], old: Section | None, new: Section, is_served: bool) -> str | None:
+        if old is not None:
+            return None if old is new and is_served else escape(rules, old.operations, new.operations)
+        reasons = (moved_out(rules, gone.operations, new.operations) for gone in self._departed.values())
+        return next(filter(None, reasons), None)
+
+
+def _rules_of(settings: Settings) -> list[Rule]:
+    return settings.policy.compiled() if settings.policy else []

@@ -1,0 +1,99 @@
+"""Declarative rules, as a hook. Their order does not matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from rushlight.catalogue.operation import Operation
+from rushlight.catalogue.registry import Catalogue, Mask
+from rushlight.catalogue.selector import Selector
+from rushlight.policies.audience import Audience
+from rushlight.policies.caller import Caller
+from rushlight.policies.conditions import Condition, ConditionError
+from rushlight.policies.hook import Arguments, Decision
+
+Effect = Literal["allow", "deny", "confirm"]
+
+_BY_DEFAULT = {
+    True: Decision(True, reason="default allow"),
+    False: Decision(False, reason="no rule allows it"),
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    label: str
+    """How the audit log and `policy explain` name it."""
+    effect: Effect
+    audience: Audience
+    selector: Selector
+    when: Condition | None = None
+    message: str | None = None
+
+    def decision(self) -> Decision:
+        message = None if self.effect == "allow" else self.message
+        return Decision(self.effect != "deny", message, self.effect == "confirm", self.label)
+
+
+class Rules:
+    def __init__(self, rules: Sequence[Rule], default_allow: bool = False) -> None:
+        self.rules = tuple(rules)
+        self._default_allow = default_allow
+        self._about_caller = lru_cache(4096)(self._find_about_caller)
+        self._about_call = lru_cache(4096)(self._find_about_call)
+        self._mask = lru_cache(256)(self._build_mask)
+
+    def __call__(self, caller: Caller, operation: Operation, arguments: Arguments | None) -> Decision:
+        rules, sight = self._about_call(caller, operation)
+        if arguments is None or not sight.allowed:
+            return sight
+        holding: dict[Effect, Rule] = {}
+        for rule in rules:
+            try:
+                if rule.when is None or rule.when.holds(caller, operation, arguments):
+                    holding.setdefault(rule.effect, rule)
+            except ConditionError as error:
+                message = rule.message if rule.effect != "confirm" else None
+                return Decision(False, message, reason=f"{rule.label}: its condition failed ({error})")
+        if "deny" in holding:
+            return holding["deny"].decision()
+        if "allow" not in holding and not self._default_allow:
+            unmet = max(
+                (rule for rule in rules if rule.effect == "allow"), key=lambda rule: bool(rule.message)
+            )
+            return Decision(False, unmet.message, reason=f"{unmet.label}: its condition is not met")
+        deciding = holding.get("confirm") or holding.get("allow")
+        return deciding.decision() if deciding else _BY_DEFAULT[True]
+
+    def visible(self, caller: Caller, catalogue: Catalogue) -> Mask:
+        """Worked out once for all callers whom the same rules are about."""
+        return self._mask(self._about_caller(caller), catalogue)
+
+    def _find_about_caller(self, caller: Caller) -> tuple[Rule, ...]:
+        return tuple(rule for rule in self.rules if rule.audience.includes(caller))
+
+    def _find_about_call(self, caller: Caller, operation: Operation) -> tuple[list[Rule], Decision]:
+        """The rules that apply, and whether they let the caller see the operation."""
+        rules = [rule for rule in self._about_caller(caller) if rule.selector.matches(operation)]
+        deciding = next(filter(_hides, rules), None) or next(filter(_shows, rules), None)
+        return rules, deciding.decision() if deciding else _BY_DEFAULT[self._default_allow]
+
+    def _build_mask(self, rules: tuple[Rule, ...], catalogue: Catalogue) -> Mask:
+        mask = np.full(len(catalogue), self._default_allow)
+        for rule in filter(_shows, rules):
+            mask |= catalogue.select(rule.selector)
+        for rule in filter(_hides, rules):
+            mask &= ~catalogue.select(rule.selector)
+        mask.flags.writeable = False
+        return mask
+
+
+def _shows(rule: Rule) -> bool:
+    return rule.effect == "allow"
+
+
+def _hides(rule: Rule) -> bool:
+    return rule.effect == "deny" and rule.when is None
