@@ -8,7 +8,7 @@ from benchmarks import page
 from benchmarks.bench import Bench
 from benchmarks.report import Report
 
-PARTS = ("descriptors", "call_scaling", "round_trips", "search_quality")
+PARTS = ("descriptors", "call_scaling", "round_trips", "search_quality", "search_at_scale")
 
 
 @click.command()
@@ -27,8 +27,18 @@ PARTS = ("descriptors", "call_scaling", "round_trips", "search_quality")
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="Real documents and labelled queries. Without it, the parts that need them are left out.",
 )
+@click.option(
+    "--directory",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="The APIs.guru directory, for the largest catalogue.",
+)
 def main(
-    parts: tuple[str, ...], write: bool, quick: bool, peer_python: Path | None, data: Path | None
+    parts: tuple[str, ...],
+    write: bool,
+    quick: bool,
+    peer_python: Path | None,
+    data: Path | None,
+    directory: Path | None,
 ) -> None:
     """Run the named benchmarks, or all of them, and print their tables."""
     if write and quick:
@@ -42,7 +52,9 @@ def main(
 
     for name in parts or PARTS:
         with tempfile.TemporaryDirectory(prefix="rushlight-benchmark-") as scratch:
-            bench = Bench(Path(scratch), quick, peer_python.absolute() if peer_python else None, data)
+            bench = Bench(
+                Path(scratch), quick, peer_python.absolute() if peer_python else None, data, directory
+            )
             report: Report = import_module(f"benchmarks.parts.{name}").measure(bench)
             text = f"{report.text}\n\n{page.provenance(name, bench.peer_version)}"
         click.echo(f"## {name}\n\n{text}\n")

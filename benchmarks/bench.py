@@ -1,11 +1,14 @@
 """What a benchmark is given: documents, a loopback API, and the servers to compare."""
 
+import json
+import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -22,6 +25,8 @@ class Bench:
     peer_python: Path | None
     data: Path | None = None
     """A folder of real documents and labelled queries, laid out as `labelled.py` says."""
+    directory: Path | None = None
+    """The APIs.guru directory."""
     peer_version: str | None = None
     """Known once a benchmark has asked for the peer."""
 
@@ -41,7 +46,19 @@ class Bench:
 
     def rushlight(self, *arguments: str | Path) -> Server:
         program = [sys.executable, "-m", "rushlight.gateway.cli"]
-        return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": str(self.scratch / "cache")})
+        cache = os.environ.get("RUSHLIGHT_CACHE_DIR") or str(self.scratch / "cache")
+        return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": cache})
+
+    def config(self, sources: Mapping[str, Mapping[str, Any]], more: str = "") -> Path:
+        """A new configuration file. Strings, numbers and lists are spelled alike in JSON and TOML."""
+        lines = [
+            f"sources.{name}.{key} = {json.dumps(value)}"
+            for name, table in sources.items()
+            for key, value in table.items()
+        ]
+        path = self.scratch / f"{len(list(self.scratch.glob('*.toml')))}.toml"
+        path.write_text("\n".join([*lines, more]), encoding="utf-8")
+        return path
 
     def peer(self) -> Path:
         assert self.peer_python

@@ -27,12 +27,18 @@ class Server:
     arguments: Command
     environment: Mapping[str, str] = field(default_factory=dict)
 
+    def run(self, *command: str) -> bytes:
+        """The output of another of its commands."""
+        environment = {**os.environ, **self.environment}
+        line = [*self.program, *command, *self.arguments]
+        return subprocess.run(line, env=environment, capture_output=True, check=True).stdout
+
     @contextmanager
     def connect(self, transport: str = "stdio", era: str = MODERN) -> Iterator[Client]:
         if transport == "stdio":
             with running([*self.program, "start", *self.arguments], self.environment) as process:
                 assert process.stdin and process.stdout
-                yield StdioClient(process.stdin, process.stdout, era)
+                yield StdioClient(process.stdin, process.stdout, era, process.pid)
             return
         with socket.create_server(("127.0.0.1", 0)) as spare:
             port = spare.getsockname()[1]
@@ -40,7 +46,7 @@ class Server:
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=_PATIENCE_SECONDS)
         with running(command, self.environment) as process, closing(connection):
             _wait_until_listening(process, connection)
-            yield HttpClient(connection, era)
+            yield HttpClient(connection, era, process.pid)
 
 
 @contextmanager

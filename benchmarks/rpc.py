@@ -5,6 +5,7 @@ import itertools
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
@@ -30,8 +31,8 @@ class _ToolsPage(msgspec.Struct, rename="camel"):
 
 
 class Client(ABC):
-    def __init__(self, era: str) -> None:
-        self._era = era
+    def __init__(self, era: str, pid: int) -> None:
+        self._era, self.pid = era, pid
         self._ids = itertools.count(1)
         if era == LEGACY:
             about = {"name": "benchmark", "version": "1"}
@@ -48,6 +49,11 @@ class Client(ABC):
         if answer.error:
             raise Failure(f"{method}: {answer.error}")
         return answer.result
+
+    def peak_megabytes(self) -> float:
+        """The server's largest resident size so far. Linux only."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def listing(self) -> list[bytes]:
         """The `tools` array of each page of `tools/list`, in the server's own bytes."""
@@ -81,9 +87,9 @@ def require(result: Mapping[str, Any], expected: str) -> None:
 
 
 class StdioClient(Client):
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], era: str) -> None:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], era: str, pid: int) -> None:
         self._requests, self._replies = requests, replies
-        super().__init__(era)
+        super().__init__(era, pid)
 
     def _send(self, message: dict[str, Any]) -> None:
         self._requests.write(msgspec.json.encode(message) + b"\n")
@@ -98,11 +104,11 @@ class StdioClient(Client):
 class HttpClient(Client):
     """Stateless Streamable HTTP, on one connection that is kept open."""
 
-    def __init__(self, connection: http.client.HTTPConnection, era: str) -> None:
+    def __init__(self, connection: http.client.HTTPConnection, era: str, pid: int) -> None:
         self._connection = connection
         self._last_used = 0.0
         self._reply = b""
-        super().__init__(era)
+        super().__init__(era, pid)
 
     def _send(self, message: dict[str, Any]) -> None:
         headers = {
