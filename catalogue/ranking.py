@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rushlight.catalogue import analysis
 from rushlight.catalogue.intents import Intent
@@ -57,13 +58,10 @@ class Ranking:
 
     def best_first(self, expected: int) -> Iterator[int]:
         """Places in the catalogue, ties in catalogue order. Sorts little more than is read."""
-        scores, ceiling = self.scores, np.inf
-        while ceiling > -np.inf:
-            floor = np.partition(scores, -expected)[-expected] if len(scores) > expected else -np.inf
-            best = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
-            best = best[scores[best] < ceiling]
-            yield from best[np.argsort(-scores[best], kind="stable")].tolist()
-            ceiling, expected = floor, expected * 16
+        read = 0
+        while len(best := _best(self.scores, expected)) > read:
+            yield from best[np.argsort(-self.scores[best], kind="stable")][read:].tolist()
+            read, expected = len(best), 16 * max(expected, len(best))
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,12 +146,19 @@ def _add_cosines(scores: Scores, meaning: Meaning, sentence: str) -> Vector:
         scores += _COSINE * vectors.cosines(query, np.arange(len(scores)))
         return query
     rough = scores + _COSINE * vectors.rough_cosines(query)
-    best = np.flatnonzero(rough > np.partition(rough, -_EXACT_COSINES)[-_EXACT_COSINES])
+    best = _best(rough, _EXACT_COSINES)[: 2 * _EXACT_COSINES]
     exact = scores[best] + _COSINE * vectors.cosines(query, best)
     # The rest would otherwise win by the error in their estimates.
     np.subtract(rough, np.float32(_COSINE / 4), out=scores)
     scores[best] = exact
     return query
+
+
+def _best(scores: Scores, count: int) -> NDArray[np.intp]:
+    """The places of the `count` best hits and of any that tie with them, in catalogue order."""
+    hits = scores > -np.inf
+    finite = scores if hits.all() else scores[hits]  # Partitioning is slow among many equal values.
+    return np.flatnonzero(scores >= np.partition(finite, -count)[-count] if len(finite) > count else hits)
 
 
 def _never(word: str) -> bool:

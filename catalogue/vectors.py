@@ -78,4 +78,6 @@ class Meaning:
 
 def _signs(rows: Rows | Vector) -> NDArray[np.uint64]:
     packed = np.packbits(rows > 0, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+    whole_words = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), np.uint8)
+    whole_words[:, : packed.shape[1]] = packed
+    return whole_words.view(np.uint64)
