@@ -10,3 +10,12 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("rushlight", appauthor=False)
+
+
+def data_folder() -> Path:
+    """For what cannot be made again, unlike a cache."""
+    if chosen := os.environ.get("RUSHLIGHT_DATA_DIR"):
+        return Path(os.path.expanduser(chosen)).absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("rushlight", appauthor=False)

@@ -33,6 +33,7 @@ def pytest_runtest_makereport():
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RUSHLIGHT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("RUSHLIGHT_DATA_DIR", str(tmp_path_factory.mktemp("data")))
         patch.setenv("RUSHLIGHT_MODEL", "none")  # The tests that are about the model name it.
         yield
 
