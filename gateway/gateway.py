@@ -74,7 +74,7 @@ class Gateway:
         self._admission = Admission(self._store, clock)
         self._observer = Observer(None)
         self._edition: Edition | None = None
-        self._publishing: asyncio.Task[None] | None = None
+        self._publishing: asyncio.Task[bool] | None = None
         self._watching: asyncio.Task[None] | None = None
         self._settling: asyncio.Task[None] | None = None
         self._outdated = False
@@ -106,7 +106,10 @@ class Gateway:
 
         async def follow() -> None:
             async for changed in changes(self._watched, self._created_ns):
-                self.begin_reload(changed)
+                try:
+                    self.begin_reload(changed)
+                except Exception:  # The next edit may revoke a token.
+                    logger.exception("A reload failed")
 
         self._watching = self._watching or asyncio.create_task(follow())
 
@@ -165,9 +168,9 @@ class Gateway:
         await self.fleet.settled(self.settings.limits.startup_seconds)
         self._sources_changed()
         assert self._publishing
-        await asyncio.wait([self._publishing])
-        self.warden.settle()
-        self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
+        if await asyncio.shield(self._publishing):
+            self.warden.settle()
+            self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
 
     def _watched(self) -> list[Path]:
         return [*self.configuration.files(), *self.fleet.files()]
@@ -184,7 +187,15 @@ class Gateway:
     def _sources_changed(self) -> None:
         self._outdated = True
         if self._edition and (self._publishing is None or self._publishing.done()):
-            self._publishing = asyncio.create_task(self._publish())
+            self._publishing = asyncio.create_task(self._republish())
+
+    async def _republish(self) -> bool:
+        try:
+            await self._publish()
+        except Exception:
+            logger.exception("The new catalogue cannot be served, so the last one stays")
+            return False
+        return True
 
     async def _publish(self) -> None:
         self._outdated = True

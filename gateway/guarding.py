@@ -50,10 +50,10 @@ class Warden:
         hooks: list[Hook | None] = [ReadOnly() if self._settings.read_only else None]
         if policy and not policy.hook_alone:
             hooks.append(Rules([*self._rules, *self._lingering], policy.default == "allow"))
-        elif self._lingering:
-            hooks.append(Rules(self._lingering, default_allow=True))
         elif policy is None and self._settings.auth and self._hook is None:
             hooks.append(Rules([]))  # A reload brought callers, and nothing yet that they may do.
+        elif self._lingering:
+            hooks.append(Rules(self._lingering, default_allow=True))
         return Guard(
             [hook for hook in (*hooks, policy.hook if policy else None, self._hook) if hook is not None]
         )

@@ -9,6 +9,7 @@ import pytest
 from mcp import Client
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from rushlight.gateway import Registry
 from rushlight.policies import Caller
 from support.api import Api
 from support.documents import library, write
@@ -95,3 +96,17 @@ async def test_spans_are_named_for_the_operation_and_metrics_can_be_scraped(tmp_
     assert api.last.headers["traceparent"] == f"00-{TRACE}-{spans['call lib_read0'].span_id.hex()}-01"
     assert "rushlight_request_duration_seconds_count{" in metrics and 'source="lib"' in metrics
     assert "unbounded" not in metrics and "lib_read0" not in metrics
+
+
+async def test_a_secret_is_masked_in_the_name_of_an_argument_too(started, tmp_path):
+    registry, secret, path = Registry(), "a-key-that-must-stay-out-of-the-log", tmp_path / "audit.jsonl"
+
+    @registry.operation
+    def label(labels: dict[str, str]) -> None: ...
+
+    audit = {"file": str(path), "arguments": True}
+    gateway = await started({"own": registry}, cursors={"keys": [secret]}, audit=audit)
+
+    await gateway.client().call("own_label", {"labels": {secret: "kept"}})
+
+    assert "kept" in path.read_text() and secret not in path.read_text()

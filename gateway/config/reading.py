@@ -35,14 +35,14 @@ class Configuration:
         self._patterns: list[str] = []
         self._good: dict[Hashable, Any] = {}
         self._before: dict[Hashable, Any] | None = None
-        self._settings: Settings | None = None
+        self._defaults: Settings | None = None
 
     def files(self) -> list[Path]:
         return [self.file, *included_paths(self._patterns, self._folder)] if self.file else []
 
     def read(self) -> Settings:
-        self._before, self._good, self.faults = self._good if self._settings else None, {}, []
-        top = self._part(self.file, partial(_read_main, self.file)) or {}
+        self._good, self.faults = {}, []
+        top = self._part(self.file, self._top) or {}
         sources = self._sources(top)
         keys = [key for key in {**top, **self._given} if key not in _NOT_SETTINGS]
         faults = len(self.faults)
@@ -54,10 +54,16 @@ class Configuration:
             for key in _RESTRICTIONS - values.keys():
                 values[key] = self._good[key] = self._before.get(key)
         values = {key: value for key, value in values.items() if value is not None}
-        self._settings = validate(Settings, {}, self._working_folder).model_copy(
-            update=values | {"sources": sources}
-        )
-        return self._settings
+        self._defaults = self._defaults or validate(Settings, {}, self._working_folder)
+        self._before = self._good
+        return self._defaults.model_copy(update=values | {"sources": sources})
+
+    def _top(self) -> dict[str, Any]:
+        tables = _read_main(self.file)
+        if not tables and self._before and self._before[self.file]:
+            # A full disk or a failed template leaves this, and it would lift every restriction.
+            raise ConfigError(f"{self.file} is empty")
+        return tables
 
     def _salvage(self, top: Mapping[str, Any], key: str) -> Callable[[Any], Any] | None:
         salvage = _SALVAGE.get(key)

@@ -41,6 +41,7 @@ class HttpSettings(Table):
     max_body_bytes: PositiveInt = 4 * 1024 * 1024
     shutdown_seconds: PositiveFloat = 8
     stateful: bool = False
+    sessions_per_caller: PositiveInt = 100
     both_modes: bool = False
     lame_duck_seconds: float = Field(default=0, ge=0)
 

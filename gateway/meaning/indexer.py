@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.section import Section
 from rushlight.catalogue.vectors import Meaning, Rows, Vectors, passage_text, quantised
 from rushlight.gateway.cache import Cache
-from rushlight.gateway.meaning.files import ModelError, ModelFiles, fetched, remembered
+from rushlight.gateway.meaning.files import ModelFiles, fetched, remembered
 from rushlight.gateway.meaning.shelf import Shelf, passage_digest
 
 if TYPE_CHECKING:
@@ -35,9 +34,10 @@ class Indexer:
 
     async def at_hand(self, catalogue: Catalogue) -> Meaning | None:
         """Downloads nothing and embeds nothing."""
-        with suppress(ModelError):
+        try:
             return await asyncio.to_thread(self._assembled, catalogue)
-        return None
+        except Exception:  # Keywords can serve. `complete` meets the same fault, and reports it.
+            return None
 
     async def complete(
         self, catalogue: Catalogue, threads: int = 1, advance: Advance = int

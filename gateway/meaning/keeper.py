@@ -8,7 +8,6 @@ from typing import Literal
 
 from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.vectors import Meaning
-from rushlight.gateway.meaning.files import ModelError
 from rushlight.gateway.meaning.indexer import Advance, Indexer
 
 logger = logging.getLogger("rushlight")
@@ -61,7 +60,7 @@ class MeaningKeeper:
             try:
                 meaning = await indexer.complete(catalogue)
                 break
-            except ModelError as error:
+            except Exception as error:  # Besides `ModelError`, a runtime that cannot be imported, say.
                 if self.problem is None:
                     logger.warning("Search ranks by keywords only: %s", error)
                 self.problem = str(error)

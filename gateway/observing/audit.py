@@ -66,7 +66,7 @@ class AuditLog:
 
 def _masked(value: object) -> object:
     if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
+        return {_masked(key): _masked(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_masked, value))
     return mask(value) if isinstance(value, str) else value

@@ -1,22 +1,31 @@
 """Streamable HTTP in one mode, for callers who are already identified."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from rushlight.gateway.door.descriptors import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.door.exchange import Exchange
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.results.files import Files
+from rushlight.gateway.server.plain_calls import PlainCalls
 from rushlight.gateway.server.protocol import Context, McpServer
 from rushlight.policies.caller import Caller
 
 _CALLER = "rushlight.caller"
+_RECHECK_SECONDS = 2
+
+Recheck = Callable[[Scope], Awaitable[object]]
+"""Gives the caller that a request's credentials stand for now, or anything else."""
 
 
 class Endpoint:
@@ -27,7 +36,10 @@ class Endpoint:
         self._sessions = StreamableHTTPSessionManager(
             self._server, stateless=not settings.stateful, max_request_body_size=settings.max_body_bytes
         )
+        names = frozenset(() if direct else (SEARCH, DETAILS, CALL, CALL_READ))
+        self._plain = PlainCalls(self._server, names, settings.max_body_bytes, not settings.stateful)
         self._in_flight: dict[asyncio.Timeout, str] = {}
+        self._holding: Counter[str] = Counter()
         self._cut_off: float | None = None
         self._idle = asyncio.Event()
 
@@ -48,9 +60,39 @@ class Endpoint:
             self._cut_off = asyncio.get_running_loop().time() + self._settings.shutdown_seconds
             self._server.subscriptions.close()
             for timer, method in self._in_flight.items():
-                timer.reschedule(0 if method == "GET" else self._cut_off)
+                if not timer.expired():
+                    timer.reschedule(0 if method == "GET" else self._cut_off)
 
-    async def handle(self, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
+    async def handle(
+        self, caller: Caller, recheck: Recheck | None, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        headers = Headers(scope=scope)
+        subscribes = headers.get("mcp-method") == "subscriptions/listen"
+        holds = subscribes or (
+            self._settings.stateful
+            and "mcp-session-id" not in headers
+            and headers.get("mcp-protocol-version") not in MODERN_PROTOCOL_VERSIONS
+        )
+        # The SDK's own limits are for everyone together, so one caller could use them up.
+        if holds and self._held_by(caller) >= self._settings.sessions_per_caller:
+            text = "You have too many sessions and listening streams open (http.sessions_per_caller).\n"
+            return await PlainTextResponse(text, 429)(scope, receive, send)
+        listens = subscribes or scope["method"] == "GET"
+        held = Counter([caller.identity] if holds else [])
+        self._holding.update(held)
+        try:
+            await self._serve(caller, recheck if listens else None, scope, receive, send)
+        finally:
+            if held:
+                self._holding -= held
+
+    def _held_by(self, caller: Caller) -> int:
+        owners = self._sessions._session_owners.values()
+        return self._holding[caller.identity] + sum(o["client_id"] == caller.identity for o in owners)
+
+    async def _serve(
+        self, caller: Caller, recheck: Recheck | None, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         scope = {**scope, _CALLER: caller}
         if self._settings.stateful:  # The SDK binds a session to this user.
             scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=caller.identity, scopes=[]))
@@ -61,12 +103,20 @@ class Endpoint:
             last = message
             await send(message)
 
+        async def end_when_revoked(recheck: Recheck) -> None:
+            while await recheck(scope) == caller:
+                await asyncio.sleep(_RECHECK_SECONDS)
+            if not timer.expired():
+                timer.reschedule(0)
+
         timer = asyncio.timeout_at(self._cut_off)
+        watching = recheck and asyncio.create_task(end_when_revoked(recheck))
         try:
             async with timer:
                 self._in_flight[timer] = scope["method"]
                 self._idle.clear()
-                await self._sessions.handle_request(scope, receive, send_noted)
+                if unread := await self._plain.serve(scope, receive, send_noted):
+                    await self._sessions.handle_request(scope, unread, send_noted)
         except TimeoutError:
             if not timer.expired():
                 raise
@@ -75,6 +125,8 @@ class Endpoint:
             elif last["type"] == "http.response.start" or last.get("more_body"):
                 await send({"type": "http.response.body"})
         finally:
+            if watching:
+                watching.cancel()
             del self._in_flight[timer]
             if not self._in_flight:
                 self._idle.set()

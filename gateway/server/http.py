@@ -39,6 +39,7 @@ class HttpApp:
     ) -> None:
         self._gateway, self._own_url, self._wire_log = gateway, own_url, wire_log
         self._identify = identify or self._authenticate
+        self._recheck = None if identify else self._authenticate  # A host's middleware runs only once.
         settings = gateway.settings.http
         self._origins = Origins(settings, own_url)
         modes = ("compact", "direct") if settings.both_modes else (gateway.settings.mode,)
@@ -103,7 +104,7 @@ class HttpApp:
             if isinstance(caller, Caller):
                 if self._wire_log:
                     receive, send = logged(self._wire_log, receive, send)
-                return await endpoint.handle(caller, scope, receive, send)
+                return await endpoint.handle(caller, self._recheck, scope, receive, send)
             response = caller
             with self._gateway.edition.observer.observing(
                 Account(None, "authenticate", outcome="denied"), {}

@@ -32,6 +32,8 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 async def start(gateway: Gateway, transport_module: str) -> None:
     """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
+    hung_up = asyncio.Event()
+    _on_hangup(hung_up.set)  # Left alone, it would end the process.
     if not gateway.settings.searches:
         gateway.meaning.effort = "none"  # That mode has no search.
     export(gateway.settings.telemetry)
@@ -47,5 +49,11 @@ async def start(gateway: Gateway, transport_module: str) -> None:
     if gateway.settings.search.model is None and gateway.settings.searches:
         logger.info("Search ranks by %s.", ranking(gateway))
     gateway.watch()
+    _on_hangup(gateway.begin_reload)
+    if hung_up.is_set():
+        gateway.begin_reload()
+
+
+def _on_hangup(handler: Callable[[], None]) -> None:
     with suppress(AttributeError, NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
-        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, gateway.begin_reload)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, handler)
