@@ -25,14 +25,14 @@ _VALUES = ("const", "enum", "default", "examples")
 _REFERENCE = re.compile(r'"\$ref":("[^"\\]*(?:\\.[^"\\]*)*")')
 
 
-def published(schema: JsonObject) -> JsonObject:
+def published(schema: JsonObject, *, exact: bool = False) -> JsonObject:
     """An object with `properties` and no union at its root, as some model providers refuse all else.
 
-    The alternatives of a root union are merged. Calls are still checked against `schema` itself.
+    The alternatives of a root union are merged, unless `exact`. Calls are checked against `schema` itself.
     """
     if _leads_outside(schema):
         schema = _without_loose_references(schema, schema)
-    if not _REFUSED_AT_ROOT.isdisjoint(schema):
+    if not exact and not _REFUSED_AT_ROOT.isdisjoint(schema):
         schema = _without_root_union(schema)
     return schema | {"type": "object", "properties": mapping(schema.get("properties"))}
 

@@ -7,7 +7,6 @@ from operator import and_
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.registry import Mask
 from rushlight.catalogue.schemas.fitting import prose
-from rushlight.catalogue.schemas.publishing import published
 from rushlight.catalogue.sealing import invalid_cursor
 from rushlight.catalogue.selector import Selector
 from rushlight.catalogue.text import clip, plain, to_json
@@ -64,7 +63,7 @@ def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]
     for operation in operations:
         try:
             prepared = edition.prepare(operation)
-            schema = published(prepared.definition.input_schema)
+            schema = prepared.listed_schema()
         except Exception:
             logger.exception("Cannot describe %s, so it is not listed", operation.name)
             continue

@@ -78,6 +78,8 @@ class Door:
         if reads_only and not operation.read_only:
             raise ToolError("denied", f"{name} is not known to be a read. Run it with call_tool.")
         prepared = edition.prepare(operation)
+        if exchange.check_headers and prepared.header_schema:
+            exchange.check_headers(name, prepared.header_schema)
         arguments = read_arguments(given, edition.limits.argument_depth)
         arguments = unwrapped(arguments, prepared.definition.input_schema)
         prepared.validator.check(arguments)

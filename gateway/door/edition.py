@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rushlight.catalogue.operation import Operation
+from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.paging import Pager
 from rushlight.catalogue.ranking import Ranker
 from rushlight.catalogue.registry import Catalogue
+from rushlight.catalogue.schemas.publishing import published
 from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.sealing import Sealer
+from rushlight.catalogue.text import to_json
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.door.admission import Admission
 from rushlight.gateway.observing.observer import Observer
@@ -38,12 +40,21 @@ class Prepared:
     description: str
     timeout_seconds: float
     slots: int
+    exact_schema: bool
     details: str | None = None
     """Its details reply, once drawn. That is the same for every caller who may see it."""
 
     @cached_property
     def validator(self) -> Validator:
         return Validator(self.name, self.definition.input_schema)
+
+    def listed_schema(self) -> JsonObject:
+        return published(self.definition.input_schema, exact=self.exact_schema)
+
+    @cached_property
+    def header_schema(self) -> JsonObject | None:
+        """The listed schema, if it may tell a client to repeat an argument in a header."""
+        return self.listed_schema() if '"x-mcp-header"' in to_json(self.definition.input_schema) else None
 
 
 @dataclass
@@ -84,5 +95,6 @@ class Edition:
                 served.settings.description_of(operation) or definition.description,
                 served.settings.timeout_seconds or self.limits.timeout_seconds,
                 served.settings.max_concurrent or self.limits.source_calls,
+                self.settings.exact_schemas,
             )
         return prepared

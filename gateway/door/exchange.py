@@ -1,12 +1,17 @@
 """What a transport knows about the request in hand."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.calls import Progress, ignore_progress
 from rushlight.gateway.results.files import Files
 from rushlight.policies.caller import Caller
+
+
+class BadRequest(ToolError):
+    """The client is at fault, not the model: an error of the protocol, not of a tool."""
 
 
 @dataclass(slots=True)
@@ -21,3 +26,7 @@ class Exchange:
     answers: Mapping[str, JsonObject] = field(default_factory=dict)
     state: str | None = None
     """Comes from the protocol, beside the answers. Nothing in a tool's arguments reaches either."""
+    client_holds_state: bool = False
+    """The state went to the client and came back, as it does in the modern era."""
+    check_headers: Callable[[str, JsonObject], None] | None = None
+    """Given a visible operation's name and listed schema. Raises `BadRequest` if headers belie the body."""

@@ -11,7 +11,7 @@ from rushlight.gateway.calls import Question, Result, text_block
 from rushlight.gateway.door.descriptors import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.door.door import Door, UnknownTool
 from rushlight.gateway.door.edition import Edition
-from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.exchange import BadRequest, Exchange
 from rushlight.gateway.observing.account import Account, Action
 
 logger = logging.getLogger("rushlight")
@@ -26,7 +26,7 @@ class UnlistedTool(Exception):
 async def answer(
     edition: Edition, exchange: Exchange, tool: str, arguments: JsonObject
 ) -> JsonObject | Question:
-    """A `CallToolResult`, or a question for the person. Raises only `UnlistedTool`."""
+    """A `CallToolResult`, or a question for the person. Raises only `UnlistedTool` and `BadRequest`."""
     account = Account(exchange.caller, "call" if exchange.direct else _ACTIONS.get(tool, "call"))
     if not edition.observer.is_active:
         return await _answer(edition, exchange, account, tool, arguments)
@@ -48,6 +48,9 @@ async def _answer(
         outcome = await _dispatch(edition, Door(edition, exchange, account), exchange.direct, tool, arguments)
     except UnlistedTool:
         account.name, account.outcome = tool, "hidden" if account.operation else "unknown_tool"
+        raise
+    except BadRequest as error:
+        account.outcome = error.code
         raise
     except ToolError as error:
         account.outcome = "hidden" if isinstance(error, UnknownTool) and account.operation else error.code

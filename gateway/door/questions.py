@@ -10,7 +10,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.gateway.calls import Question
 from rushlight.gateway.door.edition import Edition
-from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.exchange import BadRequest, Exchange
 
 _CONFIRM = "confirm"
 _PURPOSE = "question"
@@ -39,11 +39,14 @@ class Dialogue:
             try:
                 self._state = _State(*edition.sealer.open(exchange.state, _PURPOSE, self._binding()))
             except ToolError:
-                raise _stale() from None
+                raise _stale(BadRequest if exchange.client_holds_state else ToolError) from None
 
     def for_operation(self) -> tuple[JsonObject, str | None]:
         """The answers to the operation's own question, and that question's state."""
-        if self._state is None or self._state.confirming:
+        if self._state is None:
+            # The protocol lets a client answer ahead. The missing state tells the operation so.
+            return {} if self._exchange.cannot_ask else dict(self._exchange.answers), None
+        if self._state.confirming:
             return {}, None
         return dict(self._exchange.answers), self._state.inner
 
@@ -111,8 +114,8 @@ class Dialogue:
         )
 
 
-def _stale() -> ToolError:
-    return ToolError("denied", "That answer has expired, was used, or belongs to another call. Call again.")
+def _stale(kind: type[ToolError] = ToolError) -> ToolError:
+    return kind("denied", "That answer has expired, was used, or belongs to another call. Call again.")
 
 
 def _visible(text: str) -> str:

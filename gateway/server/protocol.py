@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -11,13 +12,14 @@ from mcp import MCPError, types
 from mcp.server import CallNext, HandlerResult, NotificationOptions, Server, ServerRequestContext
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.shared.inbound import validate_mcp_param_headers
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.calls import Question
 from rushlight.gateway.door.descriptors import instructions, list_tools
-from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.exchange import BadRequest, Exchange
 from rushlight.gateway.door.facade import UnlistedTool, answer
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.observing.account import Account
@@ -46,6 +48,7 @@ class McpServer(Server[Any]):
             on_subscriptions_listen=self.subscriptions,
             # Without this the SDK lists every tool before each call. It does not know the caller,
             # so giving it real schemas would let a header error reveal a hidden tool.
+            # The door checks the headers instead, once it has found the tool visible.
             get_tool_input_schema=lambda name: None,
         )
         self.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
@@ -120,8 +123,10 @@ class McpServer(Server[Any]):
         exchange.progress = ctx.session.report_progress
         exchange.trace = _trace_of(ctx)
         exchange.cannot_ask = _why_not_ask(ctx, modern)
-        if modern and params.request_state is not None:
-            exchange.state = params.request_state
+        if modern and ctx.request is not None:
+            exchange.check_headers = partial(_check_headers, params, ctx.request.headers)
+        if modern:
+            exchange.state, exchange.client_holds_state = params.request_state, True
             responses = (params.input_responses or {}).items()
             exchange.answers = {key: _plain(r) for key, r in responses if isinstance(r, types.ElicitResult)}
 
@@ -130,6 +135,9 @@ class McpServer(Server[Any]):
                 outcome = await answer(self._gateway.edition, exchange, params.name, params.arguments or {})
             except UnlistedTool as error:
                 raise MCPError(types.INVALID_PARAMS, str(error)) from None
+            except BadRequest as error:
+                code = types.HEADER_MISMATCH if isinstance(error, _HeaderMismatch) else types.INVALID_PARAMS
+                raise MCPError(code, error.message) from None
             if not isinstance(outcome, Question):
                 return _complete(outcome, modern)
             if modern:
@@ -151,6 +159,18 @@ class McpServer(Server[Any]):
                     await session.elicit_form(ask["message"], ask["requestedSchema"], ctx.request_id)
                 )
         return {"action": "cancel"}
+
+
+class _HeaderMismatch(BadRequest):
+    pass
+
+
+def _check_headers(
+    params: types.CallToolRequestParams, headers: Mapping[str, str], name: str, schema: JsonObject
+) -> None:
+    # Through call_tool, the client has seen no schema that asks for headers.
+    if name == params.name and (fault := validate_mcp_param_headers(schema, params.arguments or {}, headers)):
+        raise _HeaderMismatch("invalid_arguments", fault.message)
 
 
 def _trace_of(ctx: Context) -> dict[str, str]:
