@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rushlight.gateway.cli import asking, demo, indexing, inspecting, policy, serving
+from rushlight.gateway.cli import asking, demo, indexing, inspecting, policy, remote, serving
 
 
 class _Tree(click.Group):
@@ -34,6 +34,8 @@ for _command in (
     demo.demo,
     serving.start,
     serving.stream,
+    remote.bridge,
+    remote.login,
     asking.search,
     asking.details,
     asking.call,

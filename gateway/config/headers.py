@@ -9,7 +9,7 @@ HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 
 
-def _header_name(name: str) -> str:
+def header_name(name: str) -> str:
     if not HEADER_NAME.fullmatch(name):
         raise ValueError("is not a header name")
     if name.lower() in _FRAMING_HEADERS:
@@ -17,4 +17,4 @@ def _header_name(name: str) -> str:
     return name
 
 
-HeaderName = Annotated[str, AfterValidator(_header_name)]
+HeaderName = Annotated[str, AfterValidator(header_name)]

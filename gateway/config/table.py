@@ -28,14 +28,14 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _web_url(url: str) -> str:
+def web_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("should be an http:// or https:// URL")
     return url
 
 
-WebUrl = Annotated[str, AfterValidator(_web_url)]
+WebUrl = Annotated[str, AfterValidator(web_url)]
 
 LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / os.path.expanduser(path))]
 """Relative to the file that names it."""

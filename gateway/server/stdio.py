@@ -70,6 +70,14 @@ class StdioStreams:
             self._unanswered.discard(answers)
             self._answered.set()
 
+    async def receive_plain(self) -> dict[str, Any]:
+        """For a reader that needs no SDK."""
+        return await self._inbox.get()
+
+    async def send_plain(self, message: dict[str, Any]) -> None:
+        self._write(msgspec.json.encode(message), None if "method" in message else _id_of(message))
+        await self.pipes.drain()
+
     async def receive(self) -> "SessionMessage":
         from mcp import types
         from mcp.shared.message import SessionMessage

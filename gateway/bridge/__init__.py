@@ -1,0 +1,1 @@
+"""`rushlight bridge`: JSON-RPC from stdio to Streamable HTTP, and back."""

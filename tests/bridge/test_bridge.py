@@ -1,0 +1,100 @@
+import asyncio
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from mcp import Client, MCPError, StdioServerParameters, types
+
+from support import remote_server
+from support.api import HANG_UP, Reply
+from support.gateways import eventually
+from support.servers import free_port, listening
+
+BRIDGE = [sys.executable, "-m", "rushlight.gateway.cli", "bridge"]
+CALL = '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"x"}}\n'
+
+
+@pytest.fixture
+def start(tmp_path):
+    port = free_port()
+    with ExitStack() as stack:
+
+        def start():
+            command = [sys.executable, "-P", remote_server.__file__, str(port), tmp_path]
+            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+            eventually(lambda: listening(port))
+            return f"http://127.0.0.1:{port}/mcp"
+
+        yield start
+
+
+def bridged(*arguments, **options):
+    program = StdioServerParameters(command=BRIDGE[0], args=[*BRIDGE[1:], *arguments], env={"KEY": "sesame"})
+    return Client(program, read_timeout_seconds=15, validate_tool_results=False, **options)
+
+
+def piped(text, *arguments):
+    return subprocess.run([*BRIDGE, *arguments], input=text, capture_output=True, text=True, timeout=20)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_calls_headers_progress_and_cancellation_pass(start, tmp_path, mode):
+    begun = asyncio.Event()
+
+    async def progress(*_):
+        begun.set()
+
+    async with bridged(start(), "-H", "X-Key: ${KEY}", mode=mode) as client:
+        assert (client.protocol_version >= "2026") == (mode == "auto")
+        (tool,) = (await client.list_tools()).tools
+        assert (await client.call_tool(tool.name, {"region": "süd"})).content[0].text == "sesame"
+        call = asyncio.create_task(client.call_tool("wait", progress_callback=progress))
+        await asyncio.wait_for(begun.wait(), 10)
+        call.cancel()
+        await asyncio.to_thread(eventually, (tmp_path / "cancelled").exists)
+
+
+async def test_a_restart_reopens_the_session_and_replays_nothing(start, tmp_path):
+    async def agree(context, params):
+        return types.ElicitResult(action="accept", content={})
+
+    async with bridged(start(), mode="legacy", elicitation_callback=agree) as client:
+        assert (await client.call_tool("ask")).content[0].text == "accept"
+        with pytest.raises(MCPError, match="outcome is unknown"):
+            await client.call_tool("die")
+        await asyncio.to_thread(start)
+        results = await asyncio.gather(*(client.call_tool("ask") for _ in range(3)))
+
+    assert [result.content[0].text for result in results] == ["accept"] * 3
+    assert (tmp_path / "deaths").read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        (HANG_UP, "outcome is unknown"),
+        (Reply("<html>", 502), "HTTP 502"),
+        (Reply("<html>"), "not JSON-RPC"),
+        (Reply("", 401), "rushlight login http"),
+        (Reply("", 307, headers={"Location": "/other"}), "points to /other"),
+        (Reply({"id": None, "error": {"code": -32022, "message": "too new"}}, 400), "too new"),
+    ],
+)
+def test_a_failed_request_is_sent_once_and_answered_once(api, reply, said):
+    api.script(reply)
+
+    done = piped("nonsense\n" + CALL, api.url)
+
+    unparsed, answer = map(json.loads, done.stdout.splitlines())
+    assert (unparsed["error"]["code"], answer["id"], len(api.requests), done.returncode) == (-32700, 7, 1, 0)
+    assert said in answer["error"]["message"]
+
+
+@pytest.mark.parametrize("header", ["Bearer sesame", "A b: sesame", "A: sesame\nB: c", "A: ${NO_SUCH_NAME}"])
+def test_a_bad_header_is_refused_without_its_value(api, header):
+    done = piped(CALL, api.url, "-H", header)
+
+    assert (done.returncode, api.requests) == (2, [])
+    assert "sesame" not in done.stderr
