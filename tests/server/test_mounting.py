@@ -85,7 +85,8 @@ async def test_the_services_identity_is_the_caller_and_none_is_refused(tmp_path)
         assert httpx2.post(server.url, json=["x" * 9_000], headers=KEY).status_code == 413
 
 
-def test_a_disconnect_cancels_the_operation(tmp_path):
+@pytest.mark.parametrize("version", ["", "Mcp-Protocol-Version: 2025-11-25\r\n"])
+def test_a_disconnect_cancels_the_operation(tmp_path, version):
 
     call = {
         "jsonrpc": "2.0",
@@ -101,7 +102,7 @@ def test_a_disconnect_cancels_the_operation(tmp_path):
     )
     with service(tmp_path) as server:
         with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port)) as connection:
-            connection.sendall((head + json.dumps(call)).encode())
+            connection.sendall((head.replace("Host:", version + "Host:") + json.dumps(call)).encode())
             server.log.until("began")
 
         assert server.log.until("cancelled")
