@@ -68,7 +68,14 @@ def _tour(table: dict[str, str], port: int) -> None:
     click.echo(f"\nThe shop kept it: refunds in its sales report went from {before} to {after}.")
     _print_costs(tour)
     _section("Try it in your editor: run this command with --serve, then", _editors(port))
-    _section("Try it on your own API", ["rushlight size openapi.yaml", "rushlight start openapi.yaml"])
+    _section(
+        "Try it on your own API",
+        [
+            "rushlight size openapi.yaml",
+            "rushlight claude enable openapi.yaml    # or claude-code, cursor, vscode",
+            "rushlight init --from claude            # put its servers behind three tools",
+        ],
+    )
 
 
 def _first(error: BaseException) -> BaseException:

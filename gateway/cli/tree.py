@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from rushlight.gateway.cli import asking, demo, indexing, inspecting, policy, remote, serving
+from rushlight.gateway.cli import (
+    asking,
+    demo,
+    editors,
+    indexing,
+    initialising,
+    inspecting,
+    policy,
+    remote,
+    serving,
+)
 
 
 class _Tree(click.Group):
@@ -32,6 +42,7 @@ def rushlight() -> None:
 
 for _command in (
     demo.demo,
+    initialising.init,
     serving.start,
     serving.stream,
     remote.bridge,
@@ -45,5 +56,6 @@ for _command in (
     indexing.index,
     indexing.evaluate,
     policy.policy,
+    *editors.GROUPS,
 ):
     rushlight.add_command(_command)

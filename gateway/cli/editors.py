@@ -1,0 +1,164 @@
+"""`claude`, `claude-code`, `cursor` and `vscode`, each with `enable`, `disable` and `list`."""
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rushlight.gateway.cli.options import DEFAULT_CONFIG, FILE, Choice, Command, catalogue_options
+from rushlight.gateway.cli.terminal import printable
+from rushlight.gateway.editors.known import EDITORS, Editor
+
+if TYPE_CHECKING:
+    from rushlight.gateway.editors.files import ServerFile
+
+
+@dataclass(frozen=True, slots=True)
+class Launcher:
+    """How an editor starts this program. A host CLI puts its own in the context's `obj`."""
+
+    name: str
+    command: tuple[str, ...]
+    """An absolute program, and its arguments up to and including `start`."""
+    has_catalogue: bool = False
+    """Whether it serves something without documents or a configuration."""
+
+
+def _launcher() -> Launcher:
+    # -P: the editor's working folder is someone's project, and must not supply modules.
+    own = Launcher("rushlight", (sys.executable, "-P", "-m", "rushlight.gateway.cli", "start"))
+    return click.get_current_context().find_object(Launcher) or own
+
+
+def warn(message: str) -> None:
+    click.echo(f"{click.style('warning', fg='yellow')} {printable(message)}", err=True)
+
+
+def _group(editor: Editor) -> click.Group:
+    group = click.Group(editor.name, help=f"Add this server to {editor.title}, or remove it.")
+    named = click.option("--server-name", metavar="NAME", help="The entry.  [default: the program's name]")
+
+    def located(command: Command) -> Command:
+        if editor.workspace_file:
+            about = f"Use ./{editor.workspace_file}, not the user's file."
+            command = click.option("--workspace", is_flag=True, help=about)(command)
+        return click.option("--config-path", type=FILE, help="The editor's file of servers.")(command)
+
+    def opened(config_path: Path | None, workspace: bool = False) -> "ServerFile":
+        from rushlight.gateway.editors.files import ServerFile
+
+        usual = Path(editor.workspace_file) if workspace and editor.workspace_file else editor.user_file()
+        return ServerFile((config_path or usual).absolute(), editor.section)
+
+    @group.command()
+    @located
+    @named
+    @click.option("-e", "--env", multiple=True, metavar="KEY=VALUE", help="A variable for the server.")
+    @catalogue_options("")
+    def enable(choice: Choice, /, server_name: str | None, env: tuple[str, ...], **where: Any) -> None:
+        """Add an entry that starts this server."""
+        launcher, file, variables = _launcher(), opened(**where), _variables(env)
+        name = server_name or launcher.name
+        default = not (choice.documents or launcher.has_catalogue)
+        config = choice.config or (DEFAULT_CONFIG if default else None)
+        needed = _needed_variables(config) - variables.keys() if config else set()
+        program, *arguments = *launcher.command, *_start_arguments(choice, config)
+        entry = {"type": editor.typed and "stdio", "command": program, "args": arguments, "env": variables}
+        entry = {key: value for key, value in entry.items() if value}
+        file.enable(name, entry)
+        if file.servers.get(name, entry) != entry:
+            warn(f"Replaced the entry {name}; the old one is in {file.backup}.")
+        if needed:
+            warn(
+                f"{config} needs {', '.join(sorted(needed))}, which the editor's environment may lack. "
+                "Pass each with -e, or use ${file:PATH}."
+            )
+        _warn_of_exposure(file.path, variables, where.get("workspace", False))
+        click.echo(printable(f"Enabled {name} in {file.path}. Restart {editor.title} to use it."))
+
+    @group.command()
+    @located
+    @named
+    def disable(server_name: str | None, **where: Any) -> None:
+        """Remove an entry."""
+        file, name = opened(**where), server_name or _launcher().name
+        if name not in file.servers:
+            warn(f"There is no entry {name} in {file.path}.")
+            return
+        file.disable(name)
+        click.echo(printable(f"Removed {name} from {file.path}."))
+
+    @group.command("list")
+    @located
+    def list_servers(**where: Any) -> None:
+        """Show the entries, without anything that could be a secret."""
+        file = opened(**where)
+        click.echo(printable(f"{'Servers' if file.servers else 'No servers'} in {file.path}"))
+        width = max(map(len, file.servers), default=0)
+        for name, entry in file.servers.items():
+            click.echo(printable(f"  {name:{width}}  {_summary(entry)}"))
+
+    return group
+
+
+def _variables(pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all(pair.find("=") > 0 for pair in pairs):
+        raise click.UsageError("Each --env should be KEY=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _start_arguments(choice: Choice, config: Path | None) -> list[str]:
+    from rushlight.gateway.cli.options import document_tables
+
+    document_tables(choice.documents)  # Refuses now what `start` would refuse out of sight.
+    arguments = [place if "://" in place else os.path.abspath(place) for place in choice.documents]
+    flags = {
+        "--config": config and str(config.absolute()),
+        "--base-url": choice.base_url,
+        "--mode": choice.mode,
+        "--log-level": choice.log_level,
+    }
+    arguments += (word for flag, value in flags.items() if value for word in (flag, value))
+    return arguments + ["--read-only"] * choice.read_only
+
+
+def _needed_variables(config: Path) -> set[str]:
+    from rushlight.gateway.config.files import included_paths, read_toml
+
+    if config is DEFAULT_CONFIG and not config.exists():
+        raise click.UsageError("Name an OpenAPI document, pass --config, or run `rushlight init` first.")
+    top = read_toml(config)
+    include = top.get("include", [])
+    patterns = [str(p) for p in (include if isinstance(include, list) else [include]) if "${" not in str(p)]
+    text = repr([top, *map(read_toml, included_paths(patterns, config.parent))])
+    return set(re.findall(r"(?<!\$)\$\{([A-Za-z_]\w*)\}", text))
+
+
+def _warn_of_exposure(path: Path, variables: dict[str, str], workspace: bool) -> None:
+    from rushlight.gateway.editors.credentials import secret_value
+
+    names = ", ".join(k for k, value in variables.items() if secret_value(k, value) and "${" not in value)
+    if names and os.name == "posix" and path.stat().st_mode & 0o044:
+        warn(f"Others can read {path}, which now holds {names}. If that is secret, chmod 600 the file.")
+    if names and workspace:
+        warn(f"{path} now holds {names}. If that is secret, keep the file and its backup out of git.")
+
+
+def _summary(entry: Any) -> str:
+    """The program or host alone: arguments, paths and values may all hold credentials."""
+    if not isinstance(entry, dict):
+        return "(not a server)"
+    host = re.match(r"(\w+://)(?:.*@)?([^/?#]*)", str(entry.get("url", "")))
+    program = str(entry.get("command", ""))
+    if not os.path.isfile(program):
+        program = re.split(r"[\s=]", program, maxsplit=1)[0]
+    parts = [host[1] + host[2] if host else program]
+    parts += (f"{k}: {', '.join(entry[k])}" for k in ("env", "headers") if isinstance(entry.get(k), dict))
+    return "  ".join(parts + ["(disabled)"] * (entry.get("disabled") is True))
+
+
+GROUPS = [_group(editor) for editor in EDITORS.values()]

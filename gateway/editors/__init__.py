@@ -1,0 +1,1 @@
+"""Editors' lists of MCP servers: adding an entry, and turning their entries into sources."""
