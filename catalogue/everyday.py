@@ -8,10 +8,13 @@ from importlib.resources import files
 from rushlight.catalogue.analysis import term
 
 _LONGEST_PHRASE = 3
+_MAX_WORDS = 14  # A longer query says enough by itself, and would gain a crowd of strays.
 
 
 def api_words(words: Sequence[str]) -> list[str]:
     """What to add to a query. `words` are in lower case, and keep their stop words: `sign in` has one."""
+    if len(words) > _MAX_WORDS:
+        return []
     thesaurus, terms = _thesaurus(), tuple(map(term, words))
     added: list[str] = []
     start = 0
@@ -29,5 +32,5 @@ def _thesaurus() -> dict[tuple[int, ...], list[str]]:
     for line in files("rushlight.catalogue").joinpath("everyday.txt").read_text("utf-8").splitlines():
         usual, _, phrases = line.partition("#")[0].partition(":")
         for phrase in filter(str.strip, phrases.split(",")):
-            thesaurus[tuple(map(term, phrase.replace("-", " ").split()))] += usual.split()
+            thesaurus[tuple(map(term, phrase.split()))] += usual.split()
     return dict(thesaurus)
