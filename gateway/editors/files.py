@@ -1,6 +1,5 @@
 """An editor's file of servers: read whole, and replaced atomically."""
 
-import json
 import os
 import stat
 import tempfile

@@ -115,7 +115,8 @@ def remove(text: str, section: str, key: str) -> str:
             tail = text[member.node.end : member.comma] + text[member.comma + 1 :]
         elif len(holder.node.members) > 1:
             head = head[: member.before - 1] + head[member.before :]
-        commented = "//" in text[member.before : member.start]
+        ends = (other.node.end for other in holder.node.members if other.start < member.start)
+        commented = "//" in text[max(ends, default=member.before) : member.start]
         if len(holder.node.members) == 1 and not commented and (closing := _LINE_START.match(tail)):
             # `put` indents the closing brace as it does the section; the rest was there before.
             indent = re.compile(r"[\r\n]([ \t]*)$").search(head, member.before)

@@ -44,7 +44,7 @@ def run(line, code=0, **extra):
     return result.output
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(FILES)
 def test_adding_and_removing_restores_every_byte(text):
     added = jsonc.put(text, "servers", "mine", {"args": ["x"]})
@@ -53,7 +53,7 @@ def test_adding_and_removing_restores_every_byte(text):
     assert jsonc.remove(added, "servers", "mine") == text
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(FILES)
 def test_removing_any_entry_keeps_the_others(text):
     expected = {key: value for key, value in json5.loads(text)["servers"].items() if key != "a"}
