@@ -165,7 +165,7 @@ class Gateway:
 
     async def _settle(self) -> None:
         """Once the sources that were edited along with the rules are being served, the old rules can go."""
-        await self.fleet.settled(self.settings.limits.startup_seconds)
+        await self.fleet.settled(None)
         self._sources_changed()
         assert self._publishing
         if await asyncio.shield(self._publishing):

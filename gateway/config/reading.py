@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rushlight.gateway.config.files import included_paths, interpolated, read_toml
+from rushlight.gateway.config.policy import PolicySettings
 from rushlight.gateway.config.salvage import salvaged_auth, salvaged_policy
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.config.table import ConfigError
@@ -67,8 +68,12 @@ class Configuration:
 
     def _salvage(self, top: Mapping[str, Any], key: str) -> Callable[[Any], Any] | None:
         salvage = _SALVAGE.get(key)
+        # Where there are callers, having no policy allowed them nothing.
+        absent = PolicySettings() if key == "policy" and self._before and self._before.get("auth") else None
         return salvage and (
-            lambda before: salvage(top.get(key), before, lambda part: self._setting({key: part}, key))
+            lambda before: salvage(
+                top.get(key), before or absent, lambda part: self._setting({key: part}, key)
+            )
         )
 
     def _part(

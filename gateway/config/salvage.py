@@ -61,6 +61,8 @@ def salvaged_policy(table: Any, before: PolicySettings | None, read: Read) -> Po
     if doubtful and (default == "allow" or ("default" in others and not found)):
         default = before.default
     hook = found.hook if (found := others.get("hook")) else before.hook if doubtful else None
+    if hook and default is None and not before.hook_alone:
+        default = "deny"  # Or losing the last rule would leave everything to the hook.
     return PolicySettings.model_construct(default=default, rules=tuple(rules), hook=hook)
 
 

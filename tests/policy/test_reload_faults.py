@@ -5,13 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
 from rushlight.catalogue.registry import Catalogue
 from rushlight.gateway.meaning.indexer import Indexer
 from support.api import Reply
-from support.documents import write
+from support.documents import library, write
 from support.gateways import eventually
 
 AUTH = f'[auth]\ntokens.ben.token = "{"b" * 40}"\n'
@@ -92,3 +93,42 @@ def test_sighup_during_start_up_waits_its_turn(api):
         eventually(lambda: process.poll() is not None or len(api.requests) > 1)
 
         assert process.poll() is None
+
+
+async def test_a_broken_last_rule_does_not_leave_the_hook_in_sole_charge(started, config, lib):
+    write(config.with_name("lenient_hook.py"), "def allow(*_): return True")
+    policy = '[policy]\nhook = "lenient_hook:allow"\n[[policy.rules]]\neffect = "allow"\n'
+    gateway = await started({"lib": lib}, config=write(config, policy + 'operations = "lib_read0"'))
+    write(config, policy + 'operatoins = "lib_read0"')
+
+    await gateway.reload()
+
+    assert not await sees(gateway)
+
+
+async def test_a_broken_policy_opens_nothing_that_having_none_had_closed(started, config, lib):
+    gateway = await started({"lib": lib}, config=config)
+    for policy in ("", '[policy]\ndefault = "allow"\n[[policy.rules]]\neffect = "dney"'):
+        write(config, AUTH + policy)
+
+        await gateway.reload()
+
+        assert not await sees(gateway)
+
+
+async def test_a_mended_rule_guards_the_old_name_while_a_slow_source_loads(started, config, api):
+    api.answer(library(4))
+    write(config, '[policy]\ndefault = "allow"\n' + POLICY)
+    web = {"openapi": f"{api.url}/d", "base_url": api.url}
+    gateway = await started({"lib": web}, config=config, limits={"startup_seconds": 0.01})
+    await gateway.reload()
+    release = threading.Event()
+    api.respond = lambda request: release.wait(15) and Reply()
+    write(config, config.read_text().replace("lib_read0", "lib_renamed"))
+
+    gateway.begin_reload()
+    await asyncio.sleep(0.3)
+    seen = await sees(gateway, "lib_read0")
+    release.set()
+
+    assert not seen and await sees(gateway)
