@@ -18,12 +18,15 @@ CALL = '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"x"}}\n'
 
 @pytest.fixture
 def start(tmp_path):
-    port = free_port()
+    port, processes = free_port(), []
     with ExitStack() as stack:
 
         def start():
+            for former in processes:
+                former.wait(10)  # Its port stays open for a moment after its connections have closed.
             command = [sys.executable, "-P", remote_server.__file__, str(port), tmp_path]
-            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
+            processes.append(stack.enter_context(subprocess.Popen(command)))
+            stack.callback(processes[-1].kill)
             eventually(lambda: listening(port))
             return f"http://127.0.0.1:{port}/mcp"
 
