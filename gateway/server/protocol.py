@@ -17,6 +17,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Question
 from rushlight.gateway.door.descriptors import instructions, list_tools
 from rushlight.gateway.door.exchange import BadRequest, Exchange
@@ -104,7 +105,7 @@ class McpServer(Server[Any]):
         with edition.observer.observing(account, _trace_of(ctx)):
             try:
                 tools, cursor = await list_tools(edition, caller, self._direct, params.cursor)
-                account.outcome = "ok"
+                account.outcome, account.size = "ok", json_size(tools) if edition.observer.is_active else 0
             except ToolError as error:
                 account.outcome = error.code
                 raise MCPError(types.INVALID_PARAMS, error.message) from None
