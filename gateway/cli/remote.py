@@ -59,6 +59,7 @@ def login(source: str, config: Path | None, forget: bool) -> None:
     from rushlight.gateway.logs import ensure_logging
     from rushlight.gateway.secrets import mask
     from rushlight.gateway.sources.mcp.oauth import OAuthTable
+    from rushlight.gateway.sources.mcp.settings import McpSettings
 
     ensure_logging("warn")
     url, table = source, OAuthTable()
@@ -66,13 +67,10 @@ def login(source: str, config: Path | None, forget: bool) -> None:
         _check_url(url)
     else:
         sources = Configuration(config or DEFAULT_CONFIG, {}).read().sources
-        urls = {name: u for name, s in sources.items() if "://" in (u := str(getattr(s, "mcp", "")))}
-        urls = {name: u for name, u in urls.items() if u.lower().startswith(("http://", "https://"))}
-        if source not in urls:
-            raise click.UsageError(
-                f"{source} is not an MCP source with a URL ({', '.join(urls) or 'none is'})."
-            )
-        url, table = urls[source], getattr(sources[source], "oauth", None) or table
+        found = sources.get(source)
+        if not (isinstance(found, McpSettings) and isinstance(found.mcp, str)):
+            raise click.UsageError(f"The configuration has no source {source} with mcp = URL.")
+        url, table = found.mcp, found.oauth or table
     if table.client_secret:
         raise click.UsageError(f"{source} has a client_secret, so it needs no sign-in.")
 

@@ -156,6 +156,9 @@ def test_a_source_is_signed_in_by_name(issuer, url, tmp_path):
     config = tmp_path / "rushlight.toml"
     config.write_text(f'[sources.tracker]\nmcp = "{url}"')
 
+    before = subprocess.run([*RUSHLIGHT, "check", "-c", config], capture_output=True, text=True, timeout=20)
+    assert "rushlight login tracker" in before.stdout + before.stderr
+
     run("login", "tracker", "-c", config)
 
     assert "tracker_" in run("search", "-c", config, "écho")
