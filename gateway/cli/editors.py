@@ -153,7 +153,7 @@ def _summary(entry: Any) -> str:
     if not isinstance(entry, dict):
         return "(not a server)"
     host = re.match(r"(\w+://)(?:.*@)?([^/?#]*)", str(entry.get("url", "")))
-    program = str(entry.get("command", ""))
+    program = str(entry.get("command") or "").strip()
     if not os.path.isfile(program):
         program = re.split(r"[\s=]", program, maxsplit=1)[0]
     parts = [host[1] + host[2] if host else program]

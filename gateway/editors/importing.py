@@ -129,7 +129,7 @@ def _spelt(value: Any) -> str:
 
 
 def _words(entry: dict[str, Any]) -> list[str]:
-    command, arguments = entry["command"], entry.get("args") or []
+    command, arguments = entry["command"].strip(), entry.get("args") or []
     # Cursor takes a whole command line as `command`.
     whole = not arguments and not re.search(r"[/\\]", command.partition(" ")[0])
     return [*(command.split() if whole else [command]), *map(_spelt, arguments)]
@@ -156,6 +156,10 @@ def _obstacle(entry: dict[str, Any]) -> str | None:
         return "it is disabled in the editor"
     if entry.get("type") in ("sse", "ws"):
         return "its transport is not Streamable HTTP; give it such a URL"
+    if not entry.get("command") and not re.match(r"\$\{|https?://[^/@]+(?:/|$)", _url(entry)):
+        return "its URL should be http:// or https://, with any user and password in headers"
+    if entry.get("oauth") or entry.get("auth"):
+        return "it has OAuth settings; give them under oauth"
     if entry.get("envFile"):
         return "it has an envFile; name those variables under env"
     return None

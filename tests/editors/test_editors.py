@@ -115,6 +115,7 @@ def test_init_carries_servers_over_without_their_secrets(tmp_path, monkeypatch):
         "web": {"url": "http://127.0.0.1:9/?k=hunter2", "headers": {"Authorization": "Bearer ${env:T}"}},
         "off": {"command": "x", "disabled": True, "env": {"KEY": "hunter2"}},
         "odd": 3,
+        "basic": {"url": "http://u:hunter2@127.0.0.1:9"},
     }
     write(tmp_path / ".cursor/mcp.json", {"mcpServers": servers})
     run("cursor enable lib.json")
