@@ -46,6 +46,8 @@ class Call:
     """The person's answers to this operation's last `Question`, by key: `action` and `content`."""
     state: str | None = None
     """That question's `state`."""
+    can_ask: bool = True
+    """Whether a `Question` would reach the person."""
 
 
 @dataclass(slots=True)

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.sources.backoff import retry_seconds
 from rushlight.gateway.sources.base import Environment, Listing, Source, SourceError
 from rushlight.gateway.sources.kinds import make_sources
 from rushlight.gateway.sources.settings import SourceSettings
 
 logger = logging.getLogger("rushlight")
-
-_FIRST_RETRY_SECONDS = 1.0
-_LAST_RETRY_SECONDS = 60.0
 
 
 @dataclass(eq=False)
@@ -125,7 +123,7 @@ class Fleet:
             member.timer.cancel()
         delay = member.source.refresh_seconds
         if member.source.remote and (member.error or (member.serving and member.serving[1].stale)):
-            delay = min(_FIRST_RETRY_SECONDS * 2 ** min(member.failures, 10), _LAST_RETRY_SECONDS)
+            delay = retry_seconds(member.failures)
             member.failures += 1
         else:
             member.failures = 0

@@ -127,6 +127,7 @@ class Door:
         call = Call(
             arguments, exchange.caller, deadline, read_file, exchange.progress, exchange.trace, answers, state
         )
+        call.can_ask = not exchange.cannot_ask
         timer = asyncio.timeout_at(deadline)
         try:
             async with timer:

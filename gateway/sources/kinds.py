@@ -22,6 +22,7 @@ class Kind:
 
 KINDS = (
     Kind(("openapi", "asgi"), "rushlight.gateway.sources.openapi", "OpenApiSettings"),
+    Kind(("mcp",), "rushlight.gateway.sources.mcp", "McpSettings"),
     Kind(("python",), "rushlight.gateway.sources.python", "PythonSettings"),
 )
 

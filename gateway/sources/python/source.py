@@ -11,7 +11,7 @@ from pydantic import PydanticUserError
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Entry
 from rushlight.catalogue.schemas import brief
-from rushlight.catalogue.schemas.structure import fields_of
+from rushlight.catalogue.schemas.wording import parameter_text
 from rushlight.catalogue.section import build_section
 from rushlight.catalogue.text import first_sentence, plain
 from rushlight.gateway.calls import Call, Question, Result
@@ -121,7 +121,11 @@ def _entry(registered: Registered) -> Entry:
     documented = documentation(registered.function)
     description = registered.description or documented.description
     schema = registered.schema
-    names = inspect.signature(registered.function).parameters if schema is None else fields_of(schema, schema)
+    words, notes = (
+        (tuple(inspect.signature(registered.function).parameters), ())
+        if schema is None
+        else parameter_text(schema)
+    )
     return Entry(
         own_name=registered.name,
         origin=registered.name,
@@ -131,6 +135,6 @@ def _entry(registered: Registered) -> Entry:
         tags=registered.tags,
         aliases=registered.aliases,
         deprecated=hasattr(registered.function, "__deprecated__"),
-        parameter_words=tuple(names),
-        parameter_notes=tuple(documented.parameters.values()),
+        parameter_words=words,
+        parameter_notes=(*notes, *documented.parameters.values()),
     )

@@ -1,0 +1,234 @@
+"""One conversation with an upstream, in either protocol era."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.structure import mapping
+from rushlight.gateway.sources.mcp.link import Broken, Link, Refused, SessionExpired
+
+MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
+ELICIT = "elicitation/create"
+DECLINE = {"action": "decline"}
+
+_META = "io.modelcontextprotocol/"
+_CAN_ASK: JsonObject = {"elicitation": {"form": {}}}
+_UNSUPPORTED_VERSION, _NO_SUCH_METHOD = -32022, -32601
+_PROBE_SECONDS = 3  # Some older servers pass over a method that they don't know in silence.
+_ABANDONED_SECONDS = 60  # How long a cancelled call is taken to be still running, unless it answers.
+_MAX_WAITING_EVENTS = 100
+
+
+@dataclass(eq=False, slots=True)
+class Request:
+    id: int
+    is_call: bool
+    headers: Mapping[str, str]
+    events: asyncio.Queue[JsonObject | Exception] = field(default_factory=asyncio.Queue)
+    """Its progress and questions, and at last its result or failure."""
+
+    async def next(self) -> JsonObject:
+        event = await self.events.get()
+        if isinstance(event, Exception):
+            raise event
+        return event
+
+
+class Connection:
+    def __init__(self, link: Link, tools_changed: Callable[[], None]) -> None:
+        link.receive, link.fail = self._receive, self._fail
+        self.link = link
+        self.lost: Broken | None = None
+        self.capabilities: JsonObject = {}
+        self.last_used = time.monotonic()
+        self._tools_changed = tools_changed
+        self._version: str | None = None
+        self._about = {"name": "rushlight", "version": version("rushlight")}
+        self._ids = itertools.count(1)
+        self._pending: dict[int, Request] = {}
+        self._abandoned: dict[int, float] = {}
+        self._ready = asyncio.Event()
+        self._listening: asyncio.Task[None] | None = None
+        self.running = asyncio.create_task(self._run())
+
+    @property
+    def is_busy(self) -> bool:
+        return any(request.is_call for request in self._pending.values())
+
+    async def open(self, *, probe: bool) -> None:
+        """Raises `Broken` or `Refused`."""
+        await self._ready.wait()
+        if probe:
+            with suppress(Refused, TimeoutError):
+                async with asyncio.timeout(_PROBE_SECONDS):
+                    if await self._discover():
+                        return
+        self._version = None
+        opening = {"protocolVersion": HANDSHAKE, "capabilities": _CAN_ASK, "clientInfo": self._about}
+        try:
+            result = await self.ask("initialize", opening)
+        except Refused as error:
+            # A modern server that was slow to start has seen the probe by now.
+            if error.code != _UNSUPPORTED_VERSION or not await self._discover():
+                raise
+            return
+        agreed = result.get("protocolVersion")
+        self._version = agreed if isinstance(agreed, str) and agreed < MODERN else HANDSHAKE
+        self.capabilities = dict(mapping(result.get("capabilities")))
+        self._send({"method": "notifications/initialized"}, {})
+
+    def close(self, reason: Broken | None = None) -> None:
+        """`running` ends once the link has let go of everything."""
+        if not self.lost:
+            self._lose(reason or Broken("the gateway closed the connection"))
+            self.running.cancel()
+
+    async def ask(self, method: str, params: JsonObject) -> JsonObject:
+        request = self.begin(method, params)
+        try:
+            while "method" in (event := await request.next()):
+                pass
+            return dict(mapping(event.get("result")))
+        finally:
+            self.abandon(request, tell=method not in ("initialize", "server/discover"))
+
+    def begin(
+        self,
+        method: str,
+        params: JsonObject,
+        headers: Mapping[str, str] | None = None,
+        schema: JsonObject | None = None,
+        *,
+        can_ask: bool = True,
+    ) -> Request:
+        if self.lost:
+            raise Broken(str(self.lost), sent=False, advice=self.lost.advice)
+        request = Request(next(self._ids), method == "tools/call", headers or {})
+        meta, headers = dict(params.get("_meta", {})), dict(request.headers)
+        if request.is_call:
+            meta["progressToken"] = request.id
+        if self._version == MODERN:
+            meta[f"{_META}protocolVersion"] = MODERN
+            meta[f"{_META}clientInfo"] = self._about
+            meta[f"{_META}clientCapabilities"] = _CAN_ASK if can_ask else {}
+            headers |= self.link.routing_headers(method, params, schema or {})
+        params = params | {"_meta": meta} if meta else params
+        self._send({"id": request.id, "method": method, "params": params}, headers)
+        self._pending[request.id] = request
+        return request
+
+    def answer(self, request: Request, question_id: Any, answer: JsonObject) -> None:
+        self._send({"id": question_id, "result": answer}, request.headers)
+
+    def abandon(self, request: Request, *, tell: bool = True) -> None:
+        """Cancel it, if it is still running."""
+        if request.id in self._pending and self._settle(request.id) and tell:
+            if request.is_call:
+                now = time.monotonic()
+                self._abandoned = {n: until for n, until in self._abandoned.items() if until > now}
+                self._abandoned[request.id] = now + _ABANDONED_SECONDS
+            notice = {"method": "notifications/cancelled", "params": {"requestId": request.id}}
+            self._send(notice, request.headers)
+
+    async def _discover(self) -> bool:
+        self._version = MODERN
+        result = await self.ask("server/discover", {})
+        versions = result.get("supportedVersions")
+        if not isinstance(versions, list) or MODERN not in versions:
+            return False
+        self.capabilities = dict(mapping(result.get("capabilities")))
+        if mapping(self.capabilities.get("tools")).get("listChanged"):
+            self._listening = asyncio.create_task(self._listen())
+        return True
+
+    async def _listen(self) -> None:
+        for attempt in itertools.count():
+            began = time.monotonic()
+            with suppress(Broken, Refused):
+                await self.ask("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+            await asyncio.sleep(min(2 ** min(attempt, 6), 60) - (time.monotonic() - began))
+            self._tools_changed()  # A change may have been missed.
+
+    async def _run(self) -> None:
+        try:
+            self._lose(Broken(await self.link.run(self._ready.set)))
+        except Broken as error:
+            self._lose(error)
+        finally:
+            self._lose(Broken("the connection ended"))
+
+    def _lose(self, reason: Broken) -> None:
+        if self.lost:
+            return
+        self.lost = reason
+        self._ready.set()
+        if self._listening:
+            self._listening.cancel()
+        for number in list(self._pending):
+            self._fail(number, Broken(str(reason), advice=reason.advice))
+
+    def _send(self, message: JsonObject, headers: Mapping[str, str]) -> None:
+        if not self.lost:
+            stamp = {"mcp-protocol-version": self._version} if self._version else {}
+            self.link.send({"jsonrpc": "2.0", **message}, {**headers, **stamp})
+
+    def _settle(self, number: Any) -> Request | None:
+        if not isinstance(number, int):
+            return None
+        self._abandoned.pop(number, None)
+        request = self._pending.pop(number, None)
+        if request and request.is_call:
+            self.last_used = time.monotonic()
+        return request
+
+    def _fail(self, number: Any, error: Exception) -> None:
+        if request := self._settle(number):
+            request.events.put_nowait(error)
+        if isinstance(error, SessionExpired):
+            self.close(error)
+
+    def _receive(self, message: JsonObject, cause: Any) -> None:
+        method, number = message.get("method"), message.get("id")
+        if method is None:
+            if message.get("error") is not None:
+                error = mapping(message["error"])
+                self._fail(number, Refused(str(error.get("message", "an error")), error.get("code")))
+            elif request := self._settle(number):
+                request.events.put_nowait({"result": message.get("result")})
+        elif method == "notifications/tools/list_changed":
+            self._tools_changed()
+        elif method == "notifications/progress":
+            _offer(self._find(mapping(message.get("params")).get("progressToken")), message)
+        elif number is None:
+            return
+        elif method == ELICIT:
+            if not _offer(self._asker(cause), message):
+                self._send({"id": number, "result": DECLINE}, {})
+        elif method == "ping":
+            self._send({"id": number, "result": {}}, {})
+        else:
+            self._send({"id": number, "error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}, {})
+
+    def _find(self, number: Any) -> Request | None:
+        return self._pending.get(number) if isinstance(number, int) else None
+
+    def _asker(self, cause: Any) -> Request | None:
+        """The call on whose stream a question came, or else the only one that the upstream is running."""
+        if isinstance(cause, int):
+            return self._find(cause)
+        calls = [request for request in self._pending.values() if request.is_call]
+        may_be_another = any(until > time.monotonic() for until in self._abandoned.values())
+        return calls[0] if len(calls) == 1 and not may_be_another else None
+
+
+def _offer(request: Request | None, message: JsonObject) -> bool:
+    if request is None or not request.is_call or request.events.qsize() >= _MAX_WAITING_EVENTS:
+        return False
+    request.events.put_nowait(message)
+    return True

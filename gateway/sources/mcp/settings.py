@@ -1,0 +1,51 @@
+"""The keys of an `mcp` source."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from rushlight.gateway.config.headers import HeaderName
+from rushlight.gateway.config.table import LocalPath, web_url
+from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.caller_headers import CallerHeaders
+from rushlight.gateway.sources.mcp.oauth import OAuthTable
+from rushlight.gateway.sources.settings import SourceSettings
+
+
+def _target(value: Any) -> Any:
+    if isinstance(value, str) and "://" in value:
+        return web_url(value)
+    if not (isinstance(value, list | tuple) and value and all(isinstance(word, str) for word in value)):
+        raise ValueError('should be a URL, or a command as a list of strings: ["npx", "-y", "a-server"]')
+    return value
+
+
+class McpSettings(SourceSettings):
+    mcp: Annotated[str | tuple[str, ...], BeforeValidator(_target)] = Field(repr=False)
+    env: dict[str, Secret] = {}
+    cwd: LocalPath = Field(default=Path(), validate_default=True)
+    headers: dict[HeaderName, Secret] = {}
+    caller_headers: CallerHeaders = {}
+    oauth: OAuthTable | None = None
+    trust_annotations: bool = True
+    start_seconds: PositiveFloat = 60
+    per_caller: bool = False
+    max_callers: PositiveInt = 32
+    idle_seconds: PositiveFloat = 600
+
+    @field_validator("mcp")
+    @classmethod
+    def _without_password(cls, target: str | tuple[str, ...]) -> str | tuple[str, ...]:
+        if isinstance(target, str) and "@" in urlsplit(target).netloc:
+            raise ValueError("should hold no user name or password: use headers")
+        return target
+
+    @model_validator(mode="after")
+    def _keys_fit_the_transport(self) -> Self:
+        is_url = isinstance(self.mcp, str)
+        for key in ("env", "cwd") if is_url else ("headers", "caller_headers", "oauth"):
+            if key in self.model_fields_set and getattr(self, key):
+                raise ValueError(f"{key} applies only where mcp is a {'command' if is_url else 'URL'}")
+        return self

@@ -1,0 +1,93 @@
+"""An upstream's list of tools, and what each becomes in the catalogue."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight.catalogue.operation import Annotations, Entry, JsonObject
+from rushlight.catalogue.schemas.structure import mapping
+from rushlight.catalogue.schemas.wording import parameter_text
+from rushlight.catalogue.text import first_sentence, json_size, plain
+from rushlight.gateway.sources.base import Skipped
+from rushlight.gateway.sources.mcp.connection import Connection
+from rushlight.gateway.sources.mcp.link import Broken
+
+MAX_PAGES = 10_000
+
+
+async def read_tools(connection: Connection, max_bytes: int) -> tuple[list[Any], str | None]:
+    """Every page, and a warning if the pages never came to an end."""
+    tools: list[Any] = []
+    cursors: set[str] = set()
+    params: JsonObject = {}
+    size = 0
+    while len(cursors) < MAX_PAGES and size <= max_bytes:
+        page = await connection.ask("tools/list", params)
+        if not isinstance(page.get("tools"), list):
+            raise Broken("its answer to tools/list holds no list of tools")
+        tools += page["tools"]
+        size += json_size(page)
+        if not (cursor := page.get("nextCursor")):
+            return tools, None
+        if str(cursor) in cursors:
+            return tools, "its pages of tools go round in a loop, so some tools may be missing"
+        cursors.add(str(cursor))
+        params = {"cursor": cursor}
+    return tools, "its list of tools does not end, so only the beginning is served"
+
+
+def sort_out(tools: Sequence[Any]) -> tuple[list[JsonObject], list[Skipped]]:
+    usable: dict[str, JsonObject] = {}
+    skipped: list[Skipped] = []
+    for position, tool in enumerate(tools, 1):
+        name = mapping(tool).get("name")
+        if not name or not isinstance(name, str):
+            skipped.append(Skipped(f"tool {position}", "it has no name"))
+        elif mapping(tool.get("execution")).get("taskSupport") == "required":
+            skipped.append(Skipped(name, "it runs only as a task, and tasks are not relayed"))
+        elif mapping(tool.get("inputSchema")).get("type", "object") != "object":
+            skipped.append(Skipped(name, "its inputSchema does not describe an object"))
+        elif usable.setdefault(name, tool) != tool:
+            skipped.append(Skipped(name, "an earlier tool has the same name"))
+    return list(usable.values()), skipped
+
+
+def input_schema(tool: JsonObject) -> JsonObject:
+    return {"type": "object", **mapping(tool.get("inputSchema"))}
+
+
+def description(tool: JsonObject) -> str:
+    return _text(tool.get("description")) or _title(tool)
+
+
+def entry(tool: JsonObject, *, trusted: bool) -> Entry:
+    text = description(tool).strip().replace("\r\n", "\n")
+    words, notes = parameter_text(input_schema(tool))
+    return Entry(
+        own_name=tool["name"],
+        origin=tool["name"],
+        summary=first_sentence(plain(text.partition("\n\n")[0])),
+        description=plain(text),
+        annotations=_annotations(tool, trusted),
+        parameter_words=words,
+        parameter_notes=notes,
+    )
+
+
+def _annotations(tool: JsonObject, trusted: bool) -> Annotations:
+    hints = mapping(tool.get("annotations")) if trusted else {}
+    read_only = hints.get("readOnlyHint") is True and hints.get("destructiveHint") is not True
+    return Annotations(
+        read_only=read_only,
+        destructive=not read_only and hints.get("destructiveHint") is not False,
+        idempotent=read_only or hints.get("idempotentHint") is True,
+        open_world=hints.get("openWorldHint") is not False,
+        title=_title(tool) or None,
+    )
+
+
+def _title(tool: JsonObject) -> str:
+    return _text(tool.get("title")) or _text(mapping(tool.get("annotations")).get("title"))
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
