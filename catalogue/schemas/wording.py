@@ -12,7 +12,7 @@ def parameter_text(schema: JsonObject) -> tuple[tuple[str, ...], tuple[str, ...]
     for part in facets(schema, schema):
         for name, field in mapping(part.get("properties")).items():
             words.append(name)
-            for facet in facets(field, schema):
+            for facet in facets(schema, field):
                 for holder in (facet, mapping(facet.get("items"))):
                     if isinstance(values := holder.get("enum"), list):
                         words += (value for value in values if isinstance(value, str))
