@@ -8,7 +8,7 @@ from benchmarks import page
 from benchmarks.bench import Bench
 from benchmarks.report import Report
 
-PARTS = ("descriptors", "call_scaling", "round_trips", "search_quality", "search_at_scale")
+PARTS = ("descriptors", "call_scaling", "round_trips", "upstream", "search_quality", "search_at_scale")
 
 
 @click.command()

@@ -132,8 +132,13 @@ class ProcessGroup(asyncio.SubprocessProtocol):
 
     def pause_output(self, descriptor: int, seconds: float) -> None:
         pipe = cast(asyncio.ReadTransport, self._transport.get_pipe_transport(descriptor))
+
+        def resume() -> None:
+            if not pipe.is_closing():
+                pipe.resume_reading()
+
         pipe.pause_reading()
-        asyncio.get_running_loop().call_later(seconds, lambda: pipe.is_closing() or pipe.resume_reading())
+        asyncio.get_running_loop().call_later(seconds, resume)
 
     async def stop(self, grace_seconds: float = 0) -> None:
         """Let it exit for `grace_seconds`, then end the group and read what is left of its output.

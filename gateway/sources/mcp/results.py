@@ -48,8 +48,8 @@ def _is_sound(block: JsonObject) -> bool:
             return True
         case {"type": "resource_link", "uri": str(), "name": str()}:
             return block.keys().isdisjoint(("data", "blob", "resource", "text"))
-        case {"type": "resource", "resource": {"uri": str(), "text": str()} as resource}:
-            return resource.keys().isdisjoint(("data", "blob"))
+        case {"type": "resource", "resource": {"uri": str(), "text": str()}}:
+            return mapping(block["resource"]).keys().isdisjoint(("data", "blob"))
         case {"type": "image" | "audio", "data": str(data), "mimeType": str()} | {
             "type": "resource",
             "resource": {"uri": str(), "blob": str(data)},
