@@ -77,6 +77,12 @@ async def test_check_looks_past_the_cache_and_shows_stderr(unruly, tmp_path):
     assert done.returncode and "no database at [secret]" in " ".join((done.stdout + done.stderr).split())
 
 
+async def test_a_variable_in_the_command_is_kept_out_of_errors(started, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORD", "open-sesame")
+    file = configuration(tmp_path, {"mcp": ["sh", "-c", "echo bad ${WORD} >&2"]})
+    assert (await started(config=file)).fleet.members["up"].error.endswith("bad [secret]")
+
+
 async def test_a_server_that_will_not_restart_is_left_alone_for_a_while(started, unruly, tmp_path):
     client = (await started({"up": unruly()})).client()
     (tmp_path / "broken").touch()

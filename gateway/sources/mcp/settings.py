@@ -8,13 +8,16 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_v
 
 from rushlight.gateway.config.headers import HeaderName
 from rushlight.gateway.config.table import LocalPath, web_url
-from rushlight.gateway.secrets import Secret
+from rushlight.gateway.secrets import Interpolated, Secret, remember
 from rushlight.gateway.sources.caller_headers import CallerHeaders
 from rushlight.gateway.sources.mcp.oauth import OAuthTable
 from rushlight.gateway.sources.settings import SourceSettings
 
 
 def _target(value: Any) -> Any:
+    for word in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(word, Interpolated):
+            remember(*word.inserted)  # Keys also come as arguments, or in a URL's query.
     if isinstance(value, str) and "://" in value:
         return web_url(value)
     if not (isinstance(value, list | tuple) and value and all(isinstance(word, str) for word in value)):

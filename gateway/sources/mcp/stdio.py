@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 
 from rushlight.catalogue.operation import JsonObject
-from rushlight.gateway.secrets import Interpolated, mask
+from rushlight.gateway.secrets import mask
 from rushlight.gateway.sources.mcp.link import Broken, Link
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.processes import ProcessGroup
@@ -72,9 +72,6 @@ class StdioLink(Link):
 
     def last_words(self) -> str:
         secrets = [value.reveal() for value in self._settings.env.values()]
-        secrets += (
-            value for word in self._settings.mcp if isinstance(word, Interpolated) for value in word.inserted
-        )
         text = mask(mask(self._said.decode(errors="replace")), secrets)[-_SHOWN_CHARACTERS:].strip()
         shown = "".join(c for c in text if c.isprintable() or c == "\n")
         return f". Its stderr and stray output ended with:\n{shown}" if shown else ""
