@@ -59,9 +59,9 @@ def read_query(
     sources, pieces = _sources_among(pieces, catalogue, mask)
     sentence = " ".join(pieces)
     spoken = analysis.split_name(sentence).split()
-    return Phrasing(
-        _content(text), _content(sentence), sentence, api_words(spoken), intent_of_query(spoken), sources
-    )
+    # Tools, unlike HTTP APIs, are described for models, in everyday words already.
+    implied = api_words(spoken) if catalogue.is_mostly_http else []
+    return Phrasing(_content(text), _content(sentence), sentence, implied, intent_of_query(spoken), sources)
 
 
 def _content(text: str) -> list[str]:

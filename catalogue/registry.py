@@ -72,6 +72,13 @@ class Catalogue:
     def spoken_sources(self) -> dict[str, str]:
         return {squashed(source): source for source in self.sections}
 
+    @cached_property
+    def is_mostly_http(self) -> bool:
+        sections = (section.operations for section in self.sections.values())
+        return 2 * sum(
+            len(operations) for operations in sections if operations and operations[0].method
+        ) > len(self)
+
     def select(self, selector: Selector) -> Mask:
         """Worked out once for each selector."""
         if (mask := self._selected.get(selector)) is None:
