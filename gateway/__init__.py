@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from rushlight.gateway.calls import Blob as Blob
     from rushlight.gateway.calls import Question as Question
     from rushlight.gateway.calls import Result as Result
+    from rushlight.gateway.cli.hosting import add_mcp as add_mcp
     from rushlight.gateway.config.table import ConfigError as ConfigError
     from rushlight.gateway.gateway import Gateway as Gateway
     from rushlight.gateway.server.mounting import McpApp as McpApp
@@ -26,6 +27,7 @@ _HOMES = {
     "Registry": "gateway.sources.python.registry",
     "Result": "gateway.calls",
     "ToolError": "catalogue.errors",
+    "add_mcp": "gateway.cli.hosting",
     "serve": "gateway.server.running",
     "stream": "gateway.server.running",
 }

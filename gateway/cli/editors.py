@@ -2,36 +2,18 @@
 
 import os
 import re
-import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from rushlight.gateway.cli.launcher import current_launcher
 from rushlight.gateway.cli.options import DEFAULT_CONFIG, FILE, Choice, Command, catalogue_options
 from rushlight.gateway.cli.terminal import printable
 from rushlight.gateway.editors.known import EDITORS, Editor
 
 if TYPE_CHECKING:
     from rushlight.gateway.editors.files import ServerFile
-
-
-@dataclass(frozen=True, slots=True)
-class Launcher:
-    """How an editor starts this program. A host CLI puts its own in the context's `obj`."""
-
-    name: str
-    command: tuple[str, ...]
-    """An absolute program, and its arguments up to and including `start`."""
-    has_catalogue: bool = False
-    """Whether it serves something without documents or a configuration."""
-
-
-def _launcher() -> Launcher:
-    # -P: the editor's working folder is someone's project, and must not supply modules.
-    own = Launcher("rushlight", (sys.executable, "-P", "-m", "rushlight.gateway.cli", "start"))
-    return click.get_current_context().find_object(Launcher) or own
 
 
 def warn(message: str) -> None:
@@ -61,9 +43,9 @@ def _group(editor: Editor) -> click.Group:
     @catalogue_options("")
     def enable(choice: Choice, /, server_name: str | None, env: tuple[str, ...], **where: Any) -> None:
         """Add an entry that starts this server."""
-        launcher, file, variables = _launcher(), opened(**where), _variables(env)
+        launcher, file, variables = current_launcher(), opened(**where), _variables(env)
         name = server_name or launcher.name
-        default = not (choice.documents or launcher.has_catalogue)
+        default = not (choice.documents or launcher.sources)
         config = choice.config or (DEFAULT_CONFIG if default else None)
         needed = _needed_variables(config) - variables.keys() if config else set()
         program, *arguments = *launcher.command, *_start_arguments(choice, config)
@@ -85,7 +67,7 @@ def _group(editor: Editor) -> click.Group:
     @named
     def disable(server_name: str | None, **where: Any) -> None:
         """Remove an entry."""
-        file, name = opened(**where), server_name or _launcher().name
+        file, name = opened(**where), server_name or current_launcher().name
         if name not in file.servers:
             warn(f"There is no entry {name} in {file.path}.")
             return

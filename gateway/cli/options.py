@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from rushlight.gateway.cli.launcher import current_launcher
 from rushlight.gateway.cli.terminal import buffer_stdout
 
 if TYPE_CHECKING:
@@ -39,14 +40,16 @@ class Choice:
         from rushlight.gateway.logs import ensure_logging
 
         ensure_logging(self.log_level)
-        config = self.config or (None if self.documents else DEFAULT_CONFIG)
+        host = current_launcher()
+        config = self.config or (None if self.documents or host.sources else DEFAULT_CONFIG)
         if config is DEFAULT_CONFIG and not config.exists():
             raise click.UsageError(
                 "Name an OpenAPI document, or pass --config: there is no ./rushlight.toml."
             )
         flags: dict[str, Any] = {"mode": self.mode, "read_only": self.read_only}
-        settings = {key: value for key, value in flags.items() if value}
-        return Gateway(document_tables(self.documents), config=config, base_url=self.base_url, **settings)
+        flags |= {"config": config, "base_url": self.base_url}
+        settings = {**host.settings, **{key: value for key, value in flags.items() if value}}
+        return Gateway({**host.sources, **document_tables(self.documents)}, **settings)
 
     def client(self, gateway: "Gateway") -> "LocalClient":
         return gateway.client(self.caller_in(gateway))

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rushlight.gateway.cli.editors import Launcher
+from rushlight.gateway.cli.launcher import Launcher
 from rushlight.gateway.cli.tree import rushlight
 from rushlight.gateway.config.files import interpolated
 from rushlight.gateway.editors import jsonc
@@ -90,7 +90,7 @@ def test_a_broken_file_is_left_alone(text, tmp_path):
 
 
 def test_a_host_program_names_its_own_command(tmp_path):
-    run("claude-code enable --workspace", obj=Launcher("tool", ("/bin/tool", "mcp", "start"), True))
+    run("claude-code enable --workspace", obj=Launcher("tool", ("/bin/tool", "mcp", "start"), {"tool": {}}))
 
     entry = {"type": "stdio", "command": "/bin/tool", "args": ["mcp", "start"]}
     assert json.loads((tmp_path / ".mcp.json").read_text()) == {"mcpServers": {"tool": entry}}

@@ -1,0 +1,84 @@
+"""Adds the `mcp` command to a user's own CLI. Until that command runs, this imports next to nothing."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+_HELP = "Offer this program's commands to an AI assistant, over MCP."
+# Every word after `mcp`, `--help` too, belongs to Rushlight's own tree.
+_UNPARSED: dict[str, Any] = {
+    "allow_extra_args": True,
+    "ignore_unknown_options": True,
+    "help_option_names": [],
+}
+
+_Run = Callable[[Sequence[str]], NoReturn]
+
+
+def add_mcp(
+    cli: Any,
+    *,
+    name: str = "mcp",
+    source: str | None = None,
+    expose: Callable[[tuple[str, ...]], bool] | None = None,
+    command: Sequence[str] | None = None,
+    table: dict[str, Any] | None = None,
+    **settings: Any,
+) -> None:
+    """`cli` is the program's root Click group, Typer app or argparse parser, with its commands added.
+
+    `source` begins each tool's name, `expose` picks commands by their path, and `command` starts the
+    program. `table` has further keys of the source, and `settings` go to `Gateway`.
+    """
+
+    def run(arguments: Sequence[str]) -> NoReturn:
+        from rushlight.gateway.cli.hosted import run_hosted
+
+        def exposed(path: tuple[str, ...]) -> bool:
+            return path[:1] != (name,) and (expose is None or expose(path))
+
+        run_hosted(
+            arguments, name, source, command, {**(table or {}), "cli": cli, "expose": exposed}, settings
+        )
+
+    if hasattr(cli, "registered_commands"):
+        _add_to_typer(cli, name, run)
+    elif hasattr(cli, "add_command"):
+        _add_to_click(cli, name, run)
+    elif getattr(cli, "_subparsers", None):
+        _add_to_argparse(cli, name, run)
+    else:
+        _refuse()
+
+
+def _add_to_click(group: Any, name: str, run: _Run) -> None:
+    import click
+
+    callback = click.pass_context(lambda context: run(context.args))
+    group.add_command(click.Command(name, _UNPARSED, callback, help=_HELP))
+
+
+def _add_to_typer(app: Any, name: str, run: _Run) -> None:
+    import typer
+
+    # Typer runs a lone command without its name, and a second one would end that.
+    if len(app.registered_commands) == 1 and not (app.registered_groups or app.registered_callback):
+        _refuse()
+
+    @app.command(name, help=_HELP, context_settings=_UNPARSED)  # type: ignore[untyped-decorator]
+    def mcp(context: typer.Context) -> None:
+        run(context.args)
+
+
+def _add_to_argparse(parser: Any, name: str, run: _Run) -> None:
+    (commands,) = (action for action in parser._actions if hasattr(action, "add_parser"))
+    commands.add_parser(name, help=_HELP).parse_known_args = lambda words=None, namespace=None: run(
+        sys.argv[2:] if words is None else words
+    )
+
+
+def _refuse() -> NoReturn:
+    raise TypeError(
+        "add_mcp needs a Click group, Typer app or argparse parser that already has subcommands. "
+        "For a program without any, use a [sources.NAME] table with `cli`."
+    )
