@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rushlight.gateway.server.mounting import McpApp as McpApp
     from rushlight.gateway.server.running import serve as serve
     from rushlight.gateway.server.running import stream as stream
+    from rushlight.gateway.sources.grpc.binding import GrpcBinding as GrpcBinding
     from rushlight.gateway.sources.python.context import Context as Context
     from rushlight.gateway.sources.python.registry import Registry as Registry
 
@@ -22,6 +23,7 @@ _HOMES = {
     "ConfigError": "gateway.config.table",
     "Context": "gateway.sources.python.context",
     "Gateway": "gateway.gateway",
+    "GrpcBinding": "gateway.sources.grpc.binding",
     "McpApp": "gateway.server.mounting",
     "Question": "gateway.calls",
     "Registry": "gateway.sources.python.registry",

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from pydantic import BaseModel, Field
 
 from rushlight.gateway import Blob, Context, Question, Registry, Result, ToolError
-from rushlight.gateway.sources.python.threads import Threads
+from rushlight.gateway.sources.threads import Threads
 from rushlight.policies.caller import Caller
 from support.gateways import ERAS, WAIT_SECONDS, body, stdio_client
 

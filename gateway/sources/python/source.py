@@ -22,7 +22,7 @@ from rushlight.gateway.sources.python.registry import Registered, Registry
 from rushlight.gateway.sources.python.results import outcome
 from rushlight.gateway.sources.python.settings import PythonSettings
 from rushlight.gateway.sources.python.signature import ExplicitSignature, TypedSignature, obstacle
-from rushlight.gateway.sources.python.threads import Threads, ordinary
+from rushlight.gateway.sources.threads import Threads, ordinary
 
 
 def sources(name: str, settings: PythonSettings, environment: Environment) -> list[Source]:

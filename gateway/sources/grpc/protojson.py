@@ -1,0 +1,83 @@
+"""Arguments to a request's bytes, and a response's bytes to JSON."""
+
+import base64
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from google.protobuf import json_format
+from google.protobuf.message import DecodeError, EncodeError, Message
+from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.struct_pb2 import Struct
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.faults import Path, spelled
+from rushlight.catalogue.text import clip, to_json
+from rushlight.gateway.sources.grpc.schemas import is_boxed
+
+_FAULTS = (json_format.Error, DecodeError, EncodeError, TypeError, ValueError, OverflowError, KeyError)
+
+
+def encode(descriptor: Any, arguments: JsonObject) -> bytes:
+    given, path = (arguments["value"], ("value",)) if is_boxed(descriptor) else (arguments, ())
+    pool, message = descriptor.file.pool, GetMessageClass(descriptor)()
+    try:
+        json_format.ParseDict(given, message, descriptor_pool=pool)
+        read = json_format.MessageToDict(
+            message, always_print_fields_with_no_presence=True, descriptor_pool=pool
+        )
+        data = message.SerializeToString()
+    except _FAULTS as error:
+        raise ToolError("invalid_arguments", clip(str(error), 600)) from None
+    if faults := list(islice(_respellings(given, read, path), 5)):
+        raise ToolError("invalid_arguments", "; ".join(faults))
+    return data
+
+
+def _respellings(given: Any, read: Any, path: Path) -> Iterator[str]:
+    """Holds to one spelling what a schema cannot: times, base64, and all that is inside an `Any`."""
+    if isinstance(given, dict) and isinstance(read, dict):
+        for key, value in given.items():
+            if key in read:
+                yield from _respellings(value, read[key], (*path, key))
+            else:
+                yield f"{spelled((*path, key))}: write the field's JSON name, or leave it out"
+    elif isinstance(given, list) and isinstance(read, list):
+        for position, pair in enumerate(zip(given, read, strict=False)):
+            yield from _respellings(*pair, (*path, position))
+    elif given != read and not {type(given), type(read)} <= {int, float}:  # Floats are rounded.
+        yield f"{spelled(path)}: write it as {clip(to_json(read), 200)}"
+
+
+def decode(descriptor: Any, data: bytes) -> Any:
+    pool = descriptor.file.pool
+    try:
+        message = GetMessageClass(descriptor).FromString(data)
+        if b"/" in data:  # Every type URL has one.
+            _keep_unknown_types(message, pool)
+        return json_format.MessageToDict(message, descriptor_pool=pool)
+    except _FAULTS as error:
+        reason = f"The call succeeded, but its response is not a valid {descriptor.full_name}: {error}"
+        raise ToolError("upstream_error", clip(reason, 600)) from None
+
+
+def _keep_unknown_types(message: Any, pool: Any) -> None:
+    """Protojson refuses a whole message for one `Any` of a type that it has no descriptor of."""
+    if message.DESCRIPTOR.full_name != "google.protobuf.Any":
+        for field, value in message.ListFields():
+            if field.message_type:
+                is_map = field.message_type.GetOptions().map_entry
+                for item in value.values() if is_map else value if field.is_repeated else [value]:
+                    if isinstance(item, Message):
+                        _keep_unknown_types(item, pool)
+    elif message.type_url:
+        try:
+            inner = GetMessageClass(pool.FindMessageTypeByName(message.TypeName())).FromString(message.value)
+        except KeyError:
+            stand_in = Struct()
+            stand_in.update({"typeUrl": message.type_url, "base64": base64.b64encode(message.value).decode()})
+            message.Pack(stand_in)
+        else:
+            _keep_unknown_types(inner, pool)
+            message.value = inner.SerializePartialToString()
