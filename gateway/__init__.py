@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rushlight.gateway.server.running import serve as serve
     from rushlight.gateway.server.running import stream as stream
     from rushlight.gateway.sources.grpc.binding import GrpcBinding as GrpcBinding
+    from rushlight.gateway.sources.cli.annotations import annotate as annotate
     from rushlight.gateway.sources.python.context import Context as Context
     from rushlight.gateway.sources.python.registry import Registry as Registry
 
@@ -30,6 +31,7 @@ _HOMES = {
     "Result": "gateway.calls",
     "ToolError": "catalogue.errors",
     "add_mcp": "gateway.cli.hosting",
+    "annotate": "gateway.sources.cli.annotations",
     "serve": "gateway.server.running",
     "stream": "gateway.server.running",
 }

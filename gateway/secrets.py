@@ -13,6 +13,7 @@ MASK = "[secret]"
 
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
 _known: dict[str, None] = {}
+_variables: set[str] = set()
 _MAX_KNOWN = 4096  # Short-lived tokens keep arriving; the oldest have expired by then.
 
 
@@ -63,6 +64,8 @@ class Secret:
     def __init__(self, value: str) -> None:
         self._value = value
         remember(*self.inserted)
+        if isinstance(value, Interpolated):
+            _variables.update(match[3] for match in _REFERENCE.finditer(value.template) if match[3])
 
     @property
     def inserted(self) -> tuple[str, ...]:
@@ -113,6 +116,11 @@ def remember(*values: str) -> None:
     _known.update((value, None) for value in values if len(value) >= MIN_SECRET)
     while len(_known) > _MAX_KNOWN:
         del _known[next(iter(_known))]
+
+
+def holds_secret(variable: str, value: str) -> bool:
+    """Whether an environment variable fills a secret setting, or has a remembered secret in it."""
+    return variable in _variables or any(secret in value for secret in _known)
 
 
 def mask(text: str, values: Iterable[str] | None = None) -> str:

@@ -24,6 +24,7 @@ KINDS = (
     Kind(("openapi", "asgi"), "rushlight.gateway.sources.openapi", "OpenApiSettings"),
     Kind(("mcp",), "rushlight.gateway.sources.mcp", "McpSettings"),
     Kind(("python",), "rushlight.gateway.sources.python", "PythonSettings"),
+    Kind(("cli",), "rushlight.gateway.sources.cli", "CliSettings"),
     Kind(("grpc", "grpc_binding"), "rushlight.gateway.sources.grpc", "GrpcSettings"),
 )
 

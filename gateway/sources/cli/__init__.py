@@ -1,0 +1,1 @@
+"""A Click, Typer or argparse program as a source."""

@@ -1,0 +1,30 @@
+"""The keys of a `cli` source."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+
+from rushlight.gateway.config.limits import MB
+from rushlight.gateway.config.table import LocalPath
+from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.importing import Importable
+from rushlight.gateway.sources.settings import SourceSettings
+
+
+def _words(value: Any) -> Any:
+    if not (isinstance(value, list | tuple) and value):
+        raise ValueError('should be a list of strings: ["python", "-m", "my_tool"]')
+    return [os.fspath(word) if isinstance(word, os.PathLike) else word for word in value]
+
+
+class CliSettings(SourceSettings):
+    cli: Importable
+    command: Annotated[tuple[str, ...], BeforeValidator(_words)] = Field(repr=False)
+    expose: Importable | None = None
+    cwd: LocalPath = Field(default=Path(), validate_default=True)
+    env: dict[str, Secret] = {}
+    max_output_bytes: PositiveInt = MB
+    timeout_seconds: PositiveFloat = 300
+    max_concurrent: PositiveInt = 1

@@ -1,0 +1,79 @@
+"""A command tree as a source. The tree is only read here; its commands run in processes of their own."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from rushlight.catalogue.operation import READ_ONLY, Annotations, Entry
+from rushlight.catalogue.schemas.wording import parameter_text
+from rushlight.catalogue.section import build_section
+from rushlight.catalogue.text import first_sentence, plain
+from rushlight.gateway.calls import Call, Result
+from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
+from rushlight.gateway.sources.cli.reading import read_tree
+from rushlight.gateway.sources.cli.running import Runner
+from rushlight.gateway.sources.cli.schemas import RESULT, input_schema
+from rushlight.gateway.sources.cli.settings import CliSettings
+from rushlight.gateway.sources.cli.tree import Command, path_of, walk
+from rushlight.gateway.sources.cli.words import command_line
+
+
+def sources(name: str, settings: CliSettings, environment: Environment) -> list[Source]:
+    return [CliSource(name, settings, environment)]
+
+
+class CliSource(Source):
+    settings: CliSettings
+
+    def __init__(self, name: str, settings: CliSettings, environment: Environment) -> None:
+        super().__init__(name, settings, environment)
+        self._runner = Runner(settings)
+
+    async def load(self) -> Listing:
+        tree = self.settings.cli.resolve()
+        expose = self.settings.expose.resolve() if self.settings.expose else lambda path: True
+        if not callable(expose):
+            raise SourceError(f"expose should name a function, not a {type(expose).__name__}")
+        self._runner.check()
+        return await asyncio.to_thread(self._listing, tree, expose)
+
+    async def close(self) -> None:
+        await self._runner.close()
+
+    def _listing(self, tree: Any, expose: Callable[[tuple[str, ...]], bool]) -> Listing:
+        try:
+            found = list(walk((read_tree(tree),)))
+            commands = [each for each in found if isinstance(each, tuple) and expose(path_of(each))]
+        except SourceError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise SourceError(f"cannot read the commands: {type(error).__name__}: {error}") from error
+        section = build_section(self.name, list(map(_entry, commands)), self.settings.curation(self.name))
+        skipped = [each for each in found if isinstance(each, Skipped)]
+        return Listing(section, lambda operation: self._define(commands[operation.position]), skipped)
+
+    def _define(self, command: Command) -> Definition:
+        async def handler(call: Call) -> Result:
+            return await self._runner.run(command_line(command, call.arguments))
+
+        description = command[-1].description or command[-1].summary
+        return Definition(description, input_schema(command), handler, lambda: RESULT)
+
+
+def _entry(command: Command) -> Entry:
+    node, path = command[-1], path_of(command)
+    # A group's flags come with each of its commands, and tell none from another.
+    words, notes = parameter_text(input_schema((node,))["properties"]["flags"])
+    return Entry(
+        own_name="_".join(path) or ("main" if "run" in node.children else "run"),
+        origin=" ".join(path) or "(no subcommand)",
+        summary=first_sentence(plain(node.summary or node.description.partition("\n\n")[0])),
+        description=plain(node.description or node.summary),
+        annotations=replace(READ_ONLY if node.hints.get("read_only") else Annotations(), **node.hints),
+        tags=path[:-1],
+        aliases=node.aliases,
+        parameter_words=(*words, *(each.name for each in node.positionals)),
+        parameter_notes=(*notes, *(plain(each.help) for each in node.positionals if each.help)),
+    )

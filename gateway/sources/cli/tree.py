@@ -1,0 +1,118 @@
+"""A command tree in terms that the three frameworks share."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from math import isfinite
+from typing import Any, Literal
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.secrets import MIN_SECRET, mask
+from rushlight.gateway.sources.base import Skipped
+
+PATH: JsonObject = {"type": "string", "description": "A path on the machine that runs the command."}
+_HOUSEKEEPING = ("help", "completion", "completions")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Parameter:
+    """A positional, or what a flag has in common with one."""
+
+    name: str
+    help: str = ""
+    values: tuple[JsonObject, ...] = ({"type": "string"},)
+    """The schema of each value. The last stands for any further ones."""
+    least: int = 1
+    most: int | None = 1
+    default: Any = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flag(Parameter):
+    """`least` and `most` count the values of one occurrence."""
+
+    spelling: str
+    kind: Literal["value", "switch", "count"] = "value"
+    negation: str | None = None
+    required: bool = False
+    repeats: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Node:
+    """A group or a command."""
+
+    name: str
+    parser: Literal["click", "argparse"]
+    summary: str = ""
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+    hints: Mapping[str, Any] = field(default_factory=dict)
+    flags: tuple[Flag, ...] = ()
+    positionals: tuple[Parameter, ...] = ()
+    runnable: bool = True
+    children: Mapping[str, Callable[[], "Node | None"]] = field(default_factory=dict)
+    """Each is read on demand, and is None if it is hidden, deprecated or an alias."""
+    flag_prefixes: str = "-"
+    file_prefixes: str = ""
+    """A word that starts with one of these is replaced by a file's lines."""
+    takes_negatives: bool = False
+    """`-1` is a value, wherever it stands."""
+    takes_remainder: bool = False
+    """The last positional takes all further words, and would take `--` too."""
+
+
+Command = tuple[Node, ...]
+"""From the root down."""
+
+
+def path_of(command: Command) -> tuple[str, ...]:
+    return tuple(node.name for node in command[1:])
+
+
+def walk(command: Command) -> Iterator[Command | Skipped]:
+    node = command[-1]
+    if node.runnable:
+        yield command
+    for name, read in node.children.items():
+        if name == "mcp" or (len(command) == 1 and name in _HOUSEKEEPING):
+            continue
+        origin = " ".join((*path_of(command), name))
+        try:
+            child = read()
+        except (Exception, SystemExit) as error:  # A lazy group imports each command.
+            yield Skipped(origin, f"cannot be read: {type(error).__name__}: {error}")
+            continue
+        if child and any(positional.most is None for positional in node.positionals):
+            yield Skipped(origin, "its group takes any number of positionals, so the name could be one")
+        elif child:
+            yield from walk((*command, child))
+
+
+def is_hidden(*objects: object) -> bool:
+    return any(getattr(each, "rushlight_hidden", False) for each in objects)
+
+
+def longest(spellings: Iterable[str]) -> str:
+    """The first long spelling, if there is one."""
+    return max(spellings, key=lambda spelling: (spelling[:1] == spelling[1:2], len(spelling) > 2))
+
+
+def flag_name(spelling: str) -> str:
+    return spelling.lstrip(spelling[0])
+
+
+def shown_default(value: Any) -> Any:
+    """As JSON. None if it has no such form, or seems to have been read from the environment."""
+    if isinstance(value, list | tuple):
+        items = list(map(shown_default, value))
+        return items if items and None not in items else None
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if isinstance(value, Enum) or not isinstance(value, str | int | float):
+        return None
+    if isinstance(value, str):
+        private = mask(value) != value or (len(value) >= MIN_SECRET and value in os.environ.values())
+        return None if private else str(value)
+    return value if isinstance(value, int) or isfinite(value) else None
