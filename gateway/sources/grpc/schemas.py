@@ -109,6 +109,7 @@ class _Writer:
         return schema
 
     def _field(self, field: Any) -> JsonObject:
+        schema: JsonObject
         if field.message_type and field.message_type.GetOptions().map_entry:
             key, value = (field.message_type.fields_by_name[name] for name in ("key", "value"))
             schema = {"type": "object", "additionalProperties": self._value(value)}
