@@ -26,8 +26,8 @@ def keyed_flags(command: Command) -> dict[str, tuple[int, Flag]]:
             key = flag.name
             while key in flags:
                 key = f"{node.name or 'global'}.{key}"
-            if depth < len(command) - 1 and flag.least != flag.most:
-                flag = replace(flag, least=1, most=1)  # Left open, it would take the subcommand's name.
+            if flag.least != flag.most and (depth < len(command) - 1 or node.takes_remainder):
+                flag = replace(flag, least=1, most=1)  # Left open, it would take the word that follows.
             flags[key] = depth, flag
     return flags
 

@@ -1,4 +1,4 @@
-"""Each framework's parameter types as JSON Schema. What is not known is a string, for the program to judge."""
+"""Each framework's parameter types as JSON Schema. An unknown one is a string, for the program to judge."""
 
 import argparse
 import io
