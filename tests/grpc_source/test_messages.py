@@ -59,6 +59,7 @@ async def test_every_kind_of_field_goes_there_and_back(client):
         ({"prices": {"+1": {}}}, "prices"),
         ({"card": "c", "cash": True}, "card"),
         ({"made": "2030-01-31T10:00:00+01:00"}, "2030-01-31T09:00:00Z"),
+        ({"attachment": {"@type": "x/google.protobuf.Duration"}}, "value"),
         ({"made": "soon"}, "made"),
         ({"attachment": {"@type": MONEY, "minor_units": "7"}}, "minor_units"),
         ({"attachment": {"@type": MONEY, "minorUnits": 7}}, "minorUnits"),
@@ -83,6 +84,7 @@ async def test_comments_describe_and_are_searched(client):
     assert fields["colour"]["description"] == "GREY: Like slate."
     assert "An amount in one currency." in json.dumps(details)
     assert (await client.search("weigh parcel")).json["tools"][0]["summary"] == "Weigh a parcel."
+    assert (await client.search("put")).json["tools"][0]["summary"] == "Put(Item): Item"
 
 
 async def test_annotations_follow_the_idempotency_level(client):

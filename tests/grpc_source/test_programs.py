@@ -50,6 +50,30 @@ def test_the_trace_is_passed_on_and_the_gateway_ends_quietly(shop, tmp_path):
     assert len(gateway.output.seen) == 2 and "Traceback" not in "".join(gateway.process.log.seen)
 
 
+def test_the_trace_reaches_a_servicer_in_process(tmp_path):
+    module = """
+import grpc
+from grpc_health.v1 import health_pb2
+from rushlight.gateway import GrpcBinding
+
+class Health:
+    def Check(self, request, context):
+        print("noise")
+        context.abort(grpc.StatusCode.NOT_FOUND, str(context.invocation_metadata()))
+
+binding = GrpcBinding()
+binding.add("grpc.health.v1.Health/Check", Health())
+"""
+    write(tmp_path / "tools.py", module)
+    config = write(tmp_path / "rushlight.toml", '[sources.h]\ngrpc_binding = "tools:binding"')
+    trace = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
+
+    with raw_stdio("--config", config) as gateway:
+        reply = gateway.ask("tools/call", name="call_tool", arguments={"name": "h_Health_Check"}, _meta=trace)
+
+    assert "a" * 32 in reply["result"]["content"][0]["text"]
+
+
 def test_a_missing_extra_is_named(tmp_path):
     write(tmp_path / "rushlight.toml", '[sources.s]\ngrpc = "127.0.0.1:1"')
     program = "import sys; sys.modules['grpc'] = None; from rushlight.gateway.cli import main; main()"

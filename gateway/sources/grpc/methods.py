@@ -119,11 +119,12 @@ class GrpcSource(Source):
 def _entry(method: Any, comments: Comments) -> Entry:
     service, options = method.containing_service, method.GetOptions()
     comment = comments.get(method.full_name, "")
+    declaration = f"{method.name}({method.input_type.name}): {method.output_type.name}"
     words, notes = parameter_text(request_schema(method.input_type, comments, shallow=True))
     return Entry(
         own_name=f"{service.name}_{method.name}",
         origin=origin_of(method),
-        summary=first_sentence(plain(comment.partition("\n\n")[0])),
+        summary=first_sentence(plain(comment.partition("\n\n")[0])) or declaration,
         description=plain(comment),
         annotations=_ANNOTATIONS.get(options.idempotency_level, Annotations()),
         tags=(service.name,),

@@ -28,6 +28,8 @@ def encode(descriptor: Any, arguments: JsonObject) -> bytes:
             message, always_print_fields_with_no_presence=True, descriptor_pool=pool
         )
         data = message.SerializeToString()
+    except KeyError:
+        raise ToolError("invalid_arguments", 'An Any of a well-known type needs the key "value".') from None
     except _FAULTS as error:
         raise ToolError("invalid_arguments", clip(str(error), 600)) from None
     if faults := list(islice(_respellings(given, read, path), 5)):

@@ -104,8 +104,8 @@ class _Writer:
         for oneof in message.oneofs:
             names = [field.json_name for field in oneof.fields]
             for position, name in enumerate(names[1:], 1):
-                rivals = {"anyOf": [{"required": [earlier]} for earlier in names[:position]]}
-                schema.setdefault("dependentSchemas", {})[name] = {"not": rivals}
+                rivals = {"not": {"enum": names[:position]}}
+                schema.setdefault("dependentSchemas", {})[name] = {"propertyNames": rivals}
         return schema
 
     def _field(self, field: Any) -> JsonObject:
