@@ -1,9 +1,11 @@
 """Rushlight's public API. Names load on first use, so that importing this costs a command nothing."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # Importing `typing` would cost a program more than all the rest.
 if TYPE_CHECKING:
+    from typing import Any
+
     from rushlight.catalogue.errors import ToolError as ToolError
     from rushlight.gateway.calls import Blob as Blob
     from rushlight.gateway.calls import Question as Question
@@ -14,8 +16,8 @@ if TYPE_CHECKING:
     from rushlight.gateway.server.mounting import McpApp as McpApp
     from rushlight.gateway.server.running import serve as serve
     from rushlight.gateway.server.running import stream as stream
-    from rushlight.gateway.sources.grpc.binding import GrpcBinding as GrpcBinding
     from rushlight.gateway.sources.cli.annotations import annotate as annotate
+    from rushlight.gateway.sources.grpc.binding import GrpcBinding as GrpcBinding
     from rushlight.gateway.sources.python.context import Context as Context
     from rushlight.gateway.sources.python.registry import Registry as Registry
 
@@ -38,7 +40,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"rushlight.{_HOMES[name]}"), name)

@@ -3,14 +3,13 @@
 import argparse
 import asyncio
 import json
-import subprocess
 import sys
 
 import pytest
 
 from rushlight.gateway import Gateway
 from support.documents import write
-from support.gateways import eventually
+from support.gateways import alive, eventually
 
 LINGER = """
 import pathlib, subprocess, sys
@@ -35,11 +34,6 @@ def python(script):
 async def grandchild(folder):
     file = folder / "pid"
     return await asyncio.to_thread(eventually, lambda: file.exists() and file.read_text(), 20)
-
-
-def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
 
 
 async def test_a_prompt_fails_in_the_commands_own_words(front):
@@ -98,11 +92,11 @@ async def test_a_second_call_is_busy_until_the_first_is_cancelled(front, tmp_pat
     first.cancel()
     with pytest.raises(asyncio.CancelledError):
         await first
-    assert not is_alive(pid)
+    assert not alive(pid)
 
     # This one exits, and leaves a child that holds its pipes.
     assert (await client.call("app_run")).json["exitCode"] == 0
-    assert not is_alive(await grandchild(tmp_path))
+    assert not alive(await grandchild(tmp_path))
 
 
 async def test_a_command_is_stopped_at_its_deadline(front):
@@ -116,7 +110,7 @@ async def test_shutdown_ends_a_running_command(tmp_path):
         call = asyncio.create_task(gateway.client().call("app_run", WAIT))
         pid = await grandchild(tmp_path)
 
-    assert not is_alive(pid)
+    assert not alive(pid)
     assert (await call).failed
 
 

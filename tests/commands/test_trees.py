@@ -205,6 +205,12 @@ async def test_a_command_that_fails_to_load_costs_only_itself(front):
     assert await names(await front(Lazy())) == ["app_fine"]
 
 
+async def test_a_placeholder_is_resolved_as_in_a_run(front):
+    client = await front("huggingface_hub.cli.hf:app", expose=lambda path: path == ("download",))
+
+    assert "revision" in (await schema(client, "app_download"))["flags"]["properties"]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [

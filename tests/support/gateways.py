@@ -46,6 +46,11 @@ def eventually(condition, seconds=WAIT_SECONDS):
     return value
 
 
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
 class Lines:
     """A pipe's lines, read on a thread so that the process never blocks on it."""
 

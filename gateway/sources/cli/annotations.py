@@ -1,17 +1,24 @@
 """How an author says what a command does. Every run of their program imports this, so it imports little."""
 
-from collections.abc import Callable
-from typing import TypeVar, overload
+from __future__ import annotations
 
-_Command = TypeVar("_Command")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar, overload
+
+    _Command = TypeVar("_Command")
 
 _HINTS = ("title", "read_only", "destructive", "idempotent", "open_world")
 
+if TYPE_CHECKING:
 
-@overload
-def annotate(command: _Command, /, **hints: bool | str) -> _Command: ...
-@overload
-def annotate(**hints: bool | str) -> Callable[[_Command], _Command]: ...
+    @overload
+    def annotate(command: _Command, /, **hints: bool | str) -> _Command: ...
+    @overload
+    def annotate(**hints: bool | str) -> Callable[[_Command], _Command]: ...
+
+
 def annotate(command: object = None, /, **hints: bool | str) -> object:
     """Marks a command, its function or an argparse parser, and returns it. Also a decorator.
 

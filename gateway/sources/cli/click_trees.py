@@ -52,7 +52,8 @@ def read_click(command: Any, name: str = "", parent: Any = None) -> Node:
 
 
 def _child(context: Any, name: str) -> Node | None:
-    command = context.command.get_command(context, name)
+    # As a run does it: in a lazy group, `get_command` may give only a placeholder.
+    _, command, _ = context.command.resolve_command(context, [name])
     if command is None or command.hidden or command.deprecated or is_hidden(command, command.callback):
         return None
     ancestor = context

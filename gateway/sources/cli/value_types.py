@@ -22,7 +22,9 @@ def click_values(kind: Any) -> tuple[JsonObject, ...]:
 def _click_value(kind: Any) -> JsonObject:
     classes = {each.__name__ for each in type(kind).__mro__}
     if hasattr(kind, "choices"):
-        return _choice(each.name if isinstance(each, Enum) else str(each) for each in kind.choices)
+        words = [each.name if isinstance(each, Enum) else str(each) for each in kind.choices]
+        is_strict = type(kind).convert.__qualname__ == "Choice.convert"  # A subclass may take other words.
+        return _choice(words) if is_strict else {"type": "string", "examples": words}
     if classes & {"Path", "File"}:
         return PATH
     if "DateTime" in classes:
