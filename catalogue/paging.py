@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.query import Query
-from rushlight.catalogue.ranking import Ranker
+from rushlight.catalogue.ranking import Match, Ranker
 from rushlight.catalogue.sealing import Sealer, invalid_cursor
 from rushlight.catalogue.view import View
 
@@ -25,6 +25,8 @@ class Page:
     hint: str | None = None
     sources: dict[str, int] = field(default_factory=dict)
     tags: dict[str, int] = field(default_factory=dict)
+    matches: list[Match] = field(default_factory=list)
+    """Why each hit is one, if that was asked for and the query has words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,7 @@ class Pager:
         raw_query: str = "",
         limit: int | None = None,
         cursor: str | None = None,
+        explain: bool = False,
     ) -> Page:
         """A new chain takes the first of `rankers`; one under way keeps the ranker that it began with."""
         self._check(raw_query, limit)
@@ -81,6 +84,8 @@ class Pager:
             and ranker.explain(ranking, view.catalogue.places[hits[0].name]).weak
         ):
             page.hint = WEAK_MATCH
+        if ranking and explain:
+            page.matches = [ranker.explain(ranking, view.catalogue.places[hit.name]) for hit in page.hits]
         if not cursor and not query.text and not query.tags:
             page.sources = {} if query.sources and hits else view.sources
             page.tags = view.tags(mask) if query.sources or len(view.sources) == 1 else {}

@@ -58,6 +58,8 @@ class Result:
     structured: Any = None
     note: JsonObject = field(default_factory=dict)
     """What goes in the closing `{"gateway":…}` block, such as `status` and `headers`."""
+    meta: JsonObject | None = None
+    """For the client and not the model. Only the door's own results keep it."""
 
     @classmethod
     def of_text(cls, text: str) -> "Result":

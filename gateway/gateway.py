@@ -33,7 +33,7 @@ from rushlight.policies.hook import Hook
 
 logger = logging.getLogger("rushlight")
 
-_FIXED_AT_START = ("mode", "http", "store", "telemetry")
+_FIXED_AT_START = ("mode", "app", "http", "store", "telemetry")
 
 
 class Gateway:

@@ -75,6 +75,7 @@ class Settings(Table):
     read_only: bool = False
     pin: Strings = ()
     read_tool: bool = False
+    app: bool = False
     exact_schemas: bool = False
     sources: dict[str, SourceSettings] = {}
     search: SearchSettings = Field(default={}, validate_default=True)

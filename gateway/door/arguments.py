@@ -31,6 +31,13 @@ def unwrapped(arguments: JsonObject, schema: JsonObject) -> JsonObject:
     return inner if closed and len(arguments) == 1 and isinstance(inner, dict) else arguments
 
 
+def recorded(name: str, arguments: JsonObject) -> bytes:
+    try:
+        return msgspec.json.encode((name, arguments))
+    except (TypeError, UnicodeError) as error:  # Only a program in this process can give such values.
+        raise ToolError("invalid_arguments", f"arguments cannot be written as JSON: {error}") from None
+
+
 def _check_depth(arguments: JsonObject, max_depth: int) -> None:
     level: list[Any] = [arguments]
     for _ in range(max_depth):

@@ -15,12 +15,13 @@ from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.page_text import render_page
 from rushlight.catalogue.schemas.details import describe
 from rushlight.catalogue.text import clip, to_json
-from rushlight.gateway.calls import Call, Question, Result
-from rushlight.gateway.door.arguments import read_arguments, unwrapped
+from rushlight.gateway.calls import Call, Question, Result, text_block
+from rushlight.gateway.door.arguments import read_arguments, recorded, unwrapped
 from rushlight.gateway.door.builtins import BUILTINS, UPLOAD, builtin_validator
 from rushlight.gateway.door.descriptors import CALL, CALL_READ
 from rushlight.gateway.door.edition import Edition, Prepared
 from rushlight.gateway.door.exchange import Exchange
+from rushlight.gateway.door.exploring import META_KEY, annotated
 from rushlight.gateway.door.questions import Dialogue
 from rushlight.gateway.observing.account import Account
 from rushlight.gateway.results.kept import Reader
@@ -41,13 +42,16 @@ class Door:
     def __init__(self, edition: Edition, exchange: Exchange, account: Account) -> None:
         self._edition, self._exchange, self._account = edition, exchange, account
 
-    async def search(self, query: str = "", limit: int | None = None, cursor: str | None = None) -> str:
+    async def search(
+        self, query: str, limit: int | None, cursor: str | None, *, explain: bool = False
+    ) -> Result:
         edition, caller = self._edition, self._exchange.caller
         self._account.arguments = {"query": query[: edition.limits.query_bytes]}
         view = edition.guard.view(caller, edition.catalogue)
-        page = await edition.pager.page(view, edition.rankers, caller.identity, query, limit, cursor)
+        page = await edition.pager.page(view, edition.rankers, caller.identity, query, limit, cursor, explain)
         pages = max(1, len(page.hits) / edition.limits.default_hits)
-        return render_page(page, min(int(edition.limits.page_bytes * pages), edition.limits.reply_bytes))
+        text = render_page(page, min(int(edition.limits.page_bytes * pages), edition.limits.reply_bytes))
+        return Result([text_block(text)], meta={META_KEY: annotated(page, view)} if explain else None)
 
     async def details(self, name: str) -> str:
         if name in BUILTINS:
@@ -82,6 +86,7 @@ class Door:
             exchange.check_headers(name, prepared.header_schema)
         arguments = read_arguments(given, edition.limits.argument_depth)
         arguments = unwrapped(arguments, prepared.definition.input_schema)
+        call = recorded(name, arguments)  # Now, as the operation may change its arguments.
         prepared.validator.check(arguments)
 
         if edition.observer.audit and edition.observer.audit.keeps_arguments:
@@ -95,7 +100,6 @@ class Door:
             return question
         account.approved = decision.confirm
 
-        call = msgspec.json.encode((name, arguments))  # Now, as the operation may change its arguments.
         await edition.admission.enter(exchange.caller, operation, prepared.slots, edition.rates)
         try:
             outcome = await self._run(operation, prepared, arguments, dialogue)

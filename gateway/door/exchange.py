@@ -26,6 +26,8 @@ class Exchange:
     answers: Mapping[str, JsonObject] = field(default_factory=dict)
     state: str | None = None
     """Comes from the protocol, beside the answers. Nothing in a tool's arguments reaches either."""
+    exploring: bool = False
+    """It comes from the explorer's page, which has that tool even where no client is offered it."""
     client_holds_state: bool = False
     """The state went to the client and came back, as it does in the modern era."""
     check_headers: Callable[[str, JsonObject], None] | None = None

@@ -12,11 +12,12 @@ from rushlight.gateway.door.descriptors import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.door.door import Door, UnknownTool
 from rushlight.gateway.door.edition import Edition
 from rushlight.gateway.door.exchange import BadRequest, Exchange
+from rushlight.gateway.door.exploring import EXPLORE
 from rushlight.gateway.observing.account import Account, Action
 
 logger = logging.getLogger("rushlight")
 
-_ACTIONS: dict[str, Action] = {SEARCH: "search", DETAILS: "details"}
+_ACTIONS: dict[str, Action] = {SEARCH: "search", EXPLORE: "search", DETAILS: "details"}
 
 
 class UnlistedTool(Exception):
@@ -45,7 +46,7 @@ async def _answer(
     edition: Edition, exchange: Exchange, account: Account, tool: str, arguments: JsonObject
 ) -> JsonObject | Question:
     try:
-        outcome = await _dispatch(edition, Door(edition, exchange, account), exchange.direct, tool, arguments)
+        outcome = await _dispatch(edition, Door(edition, exchange, account), exchange, tool, arguments)
     except UnlistedTool:
         account.name, account.outcome = tool, "hidden" if account.operation else "unknown_tool"
         raise
@@ -71,16 +72,16 @@ async def _answer(
 
 
 async def _dispatch(
-    edition: Edition, door: Door, direct: bool, tool: str, arguments: JsonObject
+    edition: Edition, door: Door, exchange: Exchange, tool: str, arguments: JsonObject
 ) -> Result | Question:
-    if direct:
+    if exchange.direct:
         return await _call_listed(door, tool, arguments, "")
     if tool == CALL or (tool == CALL_READ and edition.settings.read_tool):
         return await door.call(_name(arguments), _call_arguments(arguments), reads_only=tool == CALL_READ)
-    if tool == SEARCH:
+    if tool == SEARCH or (tool == EXPLORE and (exchange.exploring or edition.settings.app)):
         _only(arguments, "query", "limit", "cursor")
         query, cursor = _string(arguments, "query"), _string(arguments, "cursor")
-        return Result.of_text(await door.search(query, _limit(arguments.get("limit")), cursor))
+        return await door.search(query, _limit(arguments.get("limit")), cursor, explain=tool == EXPLORE)
     if tool == DETAILS:
         _only(arguments, "name")
         return Result.of_text(await door.details(_name(arguments)))
@@ -151,4 +152,6 @@ def _reply(result: Result) -> JsonObject:
         reply["isError"] = True
     if result.structured is not None:
         reply["structuredContent"] = result.structured
+    if result.meta:
+        reply["_meta"] = result.meta
     return reply

@@ -21,9 +21,11 @@ from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Question
 from rushlight.gateway.door.descriptors import instructions, list_tools
 from rushlight.gateway.door.exchange import BadRequest, Exchange
+from rushlight.gateway.door.exploring import EXPLORE_TOOL
 from rushlight.gateway.door.facade import UnlistedTool, answer
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.observing.account import Account
+from rushlight.gateway.server.app import may_show_app, offer_app
 
 Context = ServerRequestContext[Any]
 
@@ -55,6 +57,9 @@ class McpServer(Server[Any]):
         self.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
         self.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
         self.add_notification_handler("notifications/initialized", types.NotificationParams, self._greet)
+        self._offers_app = gateway.settings.app and not direct
+        if self._offers_app:
+            offer_app(self)
         self.middleware[:] = [self._instruct]
         self._listening: set[Any] = set()
         self._announcing: set[asyncio.Task[None]] = set()
@@ -105,6 +110,8 @@ class McpServer(Server[Any]):
         with edition.observer.observing(account, _trace_of(ctx)):
             try:
                 tools, cursor = await list_tools(edition, caller, self._direct, params.cursor)
+                if self._offers_app and may_show_app(ctx):
+                    tools.append(EXPLORE_TOOL)
                 account.outcome, account.size = "ok", json_size(tools) if edition.observer.is_active else 0
             except ToolError as error:
                 account.outcome = error.code

@@ -21,8 +21,8 @@ def request(method, params=None, *, headers=None, token=None, meta=None, capabil
         "Mcp-Method": method,
         "Accept": "application/json, text/event-stream",
     }
-    if "name" in params:
-        routing["Mcp-Name"] = params["name"]
+    if name := params.get("name") or params.get("uri"):
+        routing["Mcp-Name"] = name
     if token:
         routing["Authorization"] = f"Bearer {token}"
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}

@@ -1,0 +1,141 @@
+// Search as you type, the sources and tags beside it, and the chosen operation.
+const FILTER = /(^|\s)(source|tag):\S+/g;
+const LISTED_FACETS = 60;
+
+function browser() {
+  const placeholder = "Search in plain words, or by name or route";
+  const input = el("input", { type: "search", placeholder, "aria-label": "Search", autocomplete: "off", spellcheck: false });
+  const [facets, hits] = [el("nav.facets", { "aria-label": "Sources and tags" }), el(".hits")];
+  const detail = el(".operation");
+  const back = button(".link.back", "← Results", close);
+  const filters = button(".filters", "Filter", () => node.classList.toggle("filtering"));
+  const node = el(".browser", { onkeydown }, facets, el(".finder", {}, el(".search", {}, input, filters), hits), el("section.detail", {}, back, detail));
+  let sources = null;
+  let tags = { of: null, counts: {} };
+  let chosen = null;
+  let timer;
+
+  const filterOf = (kind) => input.value.match(new RegExp(`(?:^|\\s)${kind}:(\\S+)`))?.[1];
+
+  function narrow(source, tag) {
+    const words = input.value.replace(FILTER, "").trim();
+    node.classList.toggle("filtering", node.classList.contains("filtering") && Boolean(source) && !tag);
+    search([source && `source:${source}`, tag && `tag:${tag}`, words].filter(Boolean).join(" ") + (words || !source ? "" : " "));
+  }
+
+  async function showFacets() {
+    const source = filterOf("source");
+    sources ??= (await ask("explore", { limit: 1 })).meta.sources ?? {};
+    const names = Object.keys(sources);
+    const within = source ?? (names.length === 1 ? names[0] : null);
+    if (tags.of !== within) {
+      tags = { of: within, counts: within ? (await ask("explore", { query: `source:${within}`, limit: 1 })).meta.tags : {} };
+    }
+    const tag = filterOf("tag");
+    return [
+      facetList("Sources", sources, source, (name) => narrow(name === source ? null : name)),
+      facetList("Tags", tags.counts, tag, (name) => narrow(source, name === tag ? null : name)),
+      !names.length && el("p.quiet", {}, "There are no sources to list."),
+    ];
+  }
+
+  function hitView(hit) {
+    const onclick = () => open(hit.name);
+    const name = el("span.name", {}, breakable(hit.name));
+    const properties = { type: "button", onclick, value: hit.name, "aria-current": hit.name === chosen };
+    return el("button.hit", properties, el(".line", {}, name, riskBadge(hit.annotations, hit.origin)), el("span.summary", {}, prose(hit.summary)), el("code.origin", {}, hit.origin), hit.why && whyView(hit.why));
+  }
+
+  function pageView({ data, meta }) {
+    const rest = el(".rest");
+    const more = () => load(rest, async () => pageView(await ask("explore", { cursor: data.next_cursor, limit: 20 })), "Loading…");
+    return [meta.hits.map(hitView), fill(rest, data.next_cursor ? button(".wide", "More", more) : data.hint && el("p.quiet", {}, data.hint))];
+  }
+
+  async function results() {
+    const query = input.value;
+    const [page, kept] = await Promise.all([ask("explore", { query }), transport.operator?.("hidden", { query })]);
+    const hidden = kept?.hidden.length > 0 && hiddenView(kept.hidden);
+    if (!page.meta.hits.length) {
+      const advice = query.trim() ? "Try other words, or clear the search to browse." : "The catalogue is empty, or the policy hides all of it from this caller.";
+      return [notice("No operations", advice), hidden];
+    }
+    const exact = el("details.exact", {}, el("summary", {}, `The model gets this first page in ${bytes(byteLength(page.text))}`), el("pre.exact", {}, page.text));
+    const weak = page.data.next_cursor && page.data.hint && el("p.hint", {}, page.data.hint);
+    return [weak, hidden, pageView(page), exact];
+  }
+
+  function search(query) {
+    if (query !== undefined) input.value = query;
+    clearTimeout(timer);
+    load(hits, results, hits.firstChild ? null : "Loading the catalogue…");
+    const key = `${filterOf("source")} ${filterOf("tag")}`;
+    if (facets.key !== key) load(facets, showFacets);
+    facets.key = key;
+  }
+
+  async function open(name) {
+    chosen = name;
+    node.classList.add("reading");
+    for (const hit of hits.querySelectorAll(".hit")) hit.setAttribute("aria-current", hit.value === name);
+    await load(detail, () => operationView(name), "Loading…");
+    detail.querySelector("h2")?.focus({ preventScroll: true });
+  }
+
+  function close() {
+    node.classList.remove("reading");
+    (hits.querySelector("[aria-current=true]") ?? input).focus();
+  }
+
+  function onkeydown(event) {
+    const stops = [input, ...hits.querySelectorAll(".hit, .wide")];
+    const at = stops.indexOf(event.target);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape" && event.target !== input) close();
+    else if (event.key === "Enter" && at === 0) stops[1]?.click();
+    else if (step && at >= 0) stops[at + step]?.focus();
+    else return;
+    event.preventDefault();
+  }
+
+  // The caller has changed, and with them all that can be seen.
+  function reset() {
+    [sources, tags, chosen, facets.key, detail.turn] = [null, { of: null, counts: {} }, null, null, null];
+    node.classList.remove("reading");
+    const key = (text) => el("kbd", {}, text);
+    fill(detail, notice("Choose an operation", "See its schema and what a model would read, and try a call.", el("p", {}, key("/"), " search  ", key("↑"), key("↓"), " move  ", key("Enter"), " open  ", key("Esc"), " back")));
+    search();
+  }
+
+  input.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(search, 70);
+  };
+  return { node, input, search, open, reset };
+}
+
+function facetList(title, counts, current, choose) {
+  const entries = Object.entries(counts);
+  const list = el("div");
+  function show(text = "") {
+    const found = entries.filter(([name]) => name.toLowerCase().includes(text.toLowerCase()));
+    const shown = found.filter(([name], index) => index < LISTED_FACETS || name === current);
+    const item = ([name, size]) =>
+      el("button.facet", { type: "button", title: name, "aria-pressed": name === current, onclick: () => choose(name) }, el("span", {}, name), el("small", {}, count(size)));
+    fill(list, shown.map(item), found.length > shown.length && el("p.quiet", {}, `and ${count(found.length - shown.length)} more`));
+  }
+  show();
+  const label = `Filter ${title.toLowerCase()}`;
+  const filter = entries.length > 12 && el("input", { type: "search", placeholder: label, "aria-label": label, oninput: () => show(filter.value) });
+  return entries.length > 0 && el("section", {}, el("h3", {}, title), filter, list);
+}
+
+function whyView({ outright, words, cosine }) {
+  const meaning = cosine !== null && el("span", { title: "The cosine between the query and this operation" }, `meaning ${cosine.toFixed(2)}`);
+  return el(".why", {}, outright && el("mark", {}, "named outright"), words.map((word) => el("mark", {}, word)), meaning, !outright && !words.length && !meaning && "a related word");
+}
+
+function hiddenView(hidden) {
+  const rows = hidden.map(({ name, reason }) => el("li", {}, el("code", {}, name), el("span", {}, reason)));
+  return el("details.hidden.hint", {}, el("summary", {}, `${hidden.length} of the best hits hidden from ${transport.caller ?? "local"}`), el("ul", {}, rows));
+}

@@ -1,0 +1,217 @@
+"""The page on a real gateway, and the App in a real host, in headless Chromium."""
+
+import subprocess
+from contextlib import contextmanager
+
+import httpx2
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from support.documents import library, write
+from support.gateways import RUSHLIGHT, Lines, _process, command, streaming
+from support.http import post
+from support.programs import ROOT, program, search_path
+
+MARKUP = '<svg onload="window.broken=1"></svg><script>window.broken=1</script>'
+TOKEN = "a" * 40
+UI = {"extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}}
+SETTINGS = f"""
+app = true
+[auth.tokens.ana]
+token = "{TOKEN}"
+roles = ["guest"]
+[policy]
+default = "allow"
+[[policy.rules]]
+name = "guests only read"
+effect = "deny"
+roles = "guest"
+read_only = false
+[[policy.rules]]
+effect = "confirm"
+operations = "lib_remove3"
+[sources.gone]
+openapi = "gone.json"
+[sources.lib]
+openapi = "lib.json"
+"""
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def config(tmp_path, api):
+    content = library(30)
+    operation = content["paths"]["/records0/{id}"]["get"]
+    operation["summary"] = f"Read a book {MARKUP}"
+    wide = {f"field{n}": {"type": "string", "description": f"About {n}. " * 9} for n in range(300)}
+    schema = {"type": "object", "properties": {"filter": {"type": "object", "properties": wide}}}
+    content["paths"]["/wide"] = {
+        "put": {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+    }
+    content["paths"]["/broken"] = {"get": {"parameters": [{"$ref": "#/nowhere"}]}}
+    write(tmp_path / "lib.json", content)
+    return write(tmp_path / "rushlight.toml", f'{SETTINGS}base_url = "{api.url}"')
+
+
+@pytest.fixture
+async def page():
+    chromium = program("chromium")
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium)
+        page, faults = await browser.new_page(viewport={"width": 1300, "height": 800}), []
+        page.on("pageerror", lambda error: faults.append(error))
+        yield page
+        assert not faults and not any([await frame.evaluate("window.broken") for frame in page.frames])
+        await browser.close()
+
+
+@contextmanager
+def exploring(config):
+    with _process(
+        [*RUSHLIGHT, "explore", "--no-open", "--config", config], stdout=subprocess.PIPE
+    ) as process:
+        process.link = Lines(process.stdout).next().strip()
+        yield process
+
+
+async def choose(view, name):
+    await view.get_by_label("Search", exact=True).fill(name)
+    await expect(view.locator(".hit .name").first).to_have_text(name)
+    await view.get_by_label("Search", exact=True).press("Enter")
+    await expect(view.locator(".operation h2")).to_have_text(name)
+
+
+async def read_a_long_result_full_of_markup(view, api):
+    api.answer([{"id": 9007199254740993, "title": MARKUP}] * 500 + ["the end"])
+    await choose(view, "lib_read0")
+    await expect(view.locator(".description")).to_contain_text("<script>window.broken=1</script>")
+    await view.get_by_role("tab", name="Try it").click()
+    await view.locator("[name=id]").fill("a/b")
+    await view.locator("[name=copies]").fill("9007199254740993")
+    await view.locator("[name=copies]").press("Enter")
+    await expect(view.locator(".result pre")).to_contain_text('"id": 9007199254740993')
+    await expect(view.locator(".result pre")).to_contain_text("<svg onload=")
+    for _ in range(3):
+        await view.get_by_role("button", name="Next page").click()
+    await expect(view.locator(".result pre")).to_contain_text("the end")
+    assert [request.target for request in api.requests] == ["/records0/a%2Fb?copies=9007199254740993"]
+
+
+async def test_search_details_and_a_paged_result(page, config, api):
+    with exploring(config) as explorer:
+        await page.goto(explorer.link)
+        await page.locator(".facet", has_text="loan-desk").click()
+        await expect(page.locator(".hit .name").first).to_have_text("lib_read4")
+        await page.get_by_role("button", name="More").click()
+        await expect(page.locator(".hit")).to_have_count(6)
+        await page.get_by_label("Search", exact=True).fill("remove shelf")
+        await expect(page.locator(".hit").first.locator("mark, .badge")).to_have_text(
+            ["deletes", "remove", "shelf"]
+        )
+
+        await read_a_long_result_full_of_markup(page, api)
+
+        await page.get_by_role("tab", name="Model's view").click()
+        exact = command("details", "lib_read0", "--json", "--config", config).stdout.strip()
+        assert await page.locator(".operation pre").text_content() == exact
+
+        await choose(page, "lib_put_wide")
+        while not await page.locator(".schema .key", has_text="field299").count():
+            folded = await page.locator(".schema details:not([open])").first.element_handle()
+            await (await folded.query_selector("summary")).click()
+            await folded.wait_for_selector(".parts .row")
+        await expect(page.locator(".schema .key", has_text="field299")).to_be_visible()
+
+
+async def test_a_write_asks_first_and_a_rule_asks_again(page, config, api):
+    with exploring(config) as explorer:
+        await page.goto(explorer.link)
+        await choose(page, "lib_remove3")
+        await page.get_by_role("tab", name="Try it").click()
+        await page.locator("[name=id]").fill("7")
+        for answers, outcome in ((["Cancel"], "Nothing was sent"), (["Run it", "Cancel"], "declined")):
+            await page.get_by_role("button", name="Run…").click()
+            for answer in answers:
+                await page.get_by_role("button", name=answer).click()
+            await expect(page.locator(".outcome")).to_contain_text(outcome)
+        assert not api.requests
+
+        for button in ("Run…", "Run it", "Approve"):
+            await page.get_by_role("button", name=button).click()
+
+        await expect(page.locator(".outcome")).to_contain_text('"ok": true')
+        await expect(page.locator(".outcome .decision")).to_contain_text("rule 2")
+        assert len(api.requests) == 1
+
+
+async def test_the_operators_views_and_states(page, config):
+    with exploring(config) as explorer:
+        await page.goto(explorer.link)
+        await page.get_by_label("View as").select_option("ana")
+        await page.get_by_label("Search", exact=True).fill("remove")
+        await expect(page.locator(".hits")).to_contain_text("No operations")
+        await expect(page.locator(".hidden")).to_contain_text("guests only read")
+
+        await page.get_by_role("tab", name="Sources").click()
+        await expect(page.locator("tbody tr")).to_contain_text(["failedgone", "GET /broken cannot follow"])
+        await page.keyboard.press("ArrowRight")
+        await expect(page.locator(".sheet")).to_contain_text("for 15 operations")
+        await page.locator(".chart button").first.click()
+        await expect(page.locator(".operation h2")).to_have_text("lib_read0")
+
+    await page.get_by_label("Search", exact=True).fill("book")
+    await expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_it_needs_its_token_and_its_own_origin_and_stream_has_none_of_it(config):
+    with exploring(config) as explorer, streaming("--config", config) as server:
+        root, _, token = explorer.link.partition("#")
+
+        def status(url, **headers):
+            return httpx2.post(
+                url, json={}, headers={"authorization": f"Bearer {token}"} | headers
+            ).status_code
+
+        assert status(f"{root}sources") == 200
+        assert status(f"{root}sources", authorization=f"Bearer {TOKEN}") == 401
+        assert status(f"{root}sources", origin="http://127.0.0.1:1") == 403
+        assert status(f"{root}sources", host="far.example") == 421
+        assert status(f"{server.root}/sources") == httpx2.get(server.root).status_code == 404
+        assert "default-src 'none'" in httpx2.get(root).headers["content-security-policy"]
+
+
+async def test_the_app_in_a_host_has_only_its_callers_rights(page, config, api, tmp_path):
+    bundle = [program("rolldown"), "app_host.js", "--format", "iife", "--file", tmp_path / "host.js"]
+    subprocess.run(
+        bundle, cwd=ROOT / "tests/node", env={"PATH": search_path()}, check=True, capture_output=True
+    )
+    with streaming("--config", config) as server:
+
+        def rpc(method, params=None, capabilities=UI):
+            return post(server.url, method, params, token=TOKEN, capabilities=capabilities).json()["result"]
+
+        *_, tool = rpc("tools/list")["tools"]
+        assert len(rpc("tools/list", capabilities={})["tools"]) == 3
+        (resource,) = rpc("resources/read", {"uri": tool["_meta"]["ui"]["resourceUri"]})["contents"]
+        await page.expose_function("callTool", lambda params: rpc("tools/call", params))
+        await page.add_script_tag(path=tmp_path / "host.js")
+        await page.evaluate("([html, query]) => showApp(html, query)", [resource["text"], "remove shelf"])
+        app = page.frame_locator("iframe")
+
+        await expect(app.locator(".hit .name")).to_have_text(["lib_read6", "lib_read16", "lib_read26"])
+        await expect(app.locator("html")).to_have_css("color-scheme", "dark")
+        await read_a_long_result_full_of_markup(app, api)
+        await expect(app.locator("header, .decision, .hidden")).to_have_count(0)
+
+
+def test_off_the_app_adds_nothing(config):
+    write(config, config.read_text().replace("app = true", ""))
+    with streaming("--config", config) as server:
+
+        def ask(method, params=None):
+            return post(server.url, method, params, token=TOKEN, capabilities=UI).json()
+
+        assert len(ask("tools/list")["result"]["tools"]) == 3
+        assert set(ask("server/discover")["result"]["capabilities"]) == {"tools"}
+        assert ask("tools/call", {"name": "explore"})["error"]["code"] == -32602
