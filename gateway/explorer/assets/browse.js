@@ -4,12 +4,24 @@ const LISTED_FACETS = 60;
 
 function browser() {
   const placeholder = "Search in plain words, or by name or route";
-  const input = el("input", { type: "search", placeholder, "aria-label": "Search", autocomplete: "off", spellcheck: false });
+  const input = el("input", {
+    type: "search",
+    placeholder,
+    "aria-label": "Search",
+    autocomplete: "off",
+    spellcheck: false,
+  });
   const [facets, hits] = [el("nav.facets", { "aria-label": "Sources and tags" }), el(".hits")];
   const detail = el(".operation");
   const back = button(".link.back", "← Results", close);
   const filters = button(".filters", "Filter", () => node.classList.toggle("filtering"));
-  const node = el(".browser", { onkeydown }, facets, el(".finder", {}, el(".search", {}, input, filters), hits), el("section.detail", {}, back, detail));
+  const node = el(
+    ".browser",
+    { onkeydown },
+    facets,
+    el(".finder", {}, el(".search", {}, input, filters), hits),
+    el("section.detail", {}, back, detail),
+  );
   let sources = null;
   let tags = { of: null, counts: {} };
   let chosen = null;
@@ -20,7 +32,10 @@ function browser() {
   function narrow(source, tag) {
     const words = input.value.replace(FILTER, "").trim();
     node.classList.toggle("filtering", node.classList.contains("filtering") && Boolean(source) && !tag);
-    search([source && `source:${source}`, tag && `tag:${tag}`, words].filter(Boolean).join(" ") + (words || !source ? "" : " "));
+    search(
+      [source && `source:${source}`, tag && `tag:${tag}`, words].filter(Boolean).join(" ") +
+        (words || !source ? "" : " "),
+    );
   }
 
   async function showFacets() {
@@ -29,7 +44,10 @@ function browser() {
     const names = Object.keys(sources);
     const within = source ?? (names.length === 1 ? names[0] : null);
     if (tags.of !== within) {
-      tags = { of: within, counts: within ? (await ask("explore", { query: `source:${within}`, limit: 1 })).meta.tags : {} };
+      tags = {
+        of: within,
+        counts: within ? (await ask("explore", { query: `source:${within}`, limit: 1 })).meta.tags : {},
+      };
     }
     const tag = filterOf("tag");
     return [
@@ -43,24 +61,52 @@ function browser() {
     const onclick = () => open(hit.name);
     const name = el("span.name", {}, breakable(hit.name));
     const properties = { type: "button", onclick, value: hit.name, "aria-current": hit.name === chosen };
-    return el("button.hit", properties, el(".line", {}, name, riskBadge(hit.annotations, hit.origin)), el("span.summary", {}, prose(hit.summary)), el("code.origin", {}, hit.origin), hit.why && whyView(hit.why));
+    return el(
+      "button.hit",
+      properties,
+      el(".line", {}, name, riskBadge(hit.annotations, hit.origin)),
+      el("span.summary", {}, prose(hit.summary)),
+      el("code.origin", {}, hit.origin),
+      hit.why && whyView(hit.why),
+    );
   }
 
   function pageView({ data, meta }) {
     const rest = el(".rest");
-    const more = () => load(rest, async () => pageView(await ask("explore", { cursor: data.next_cursor, limit: 20 })), "Loading…");
-    return [meta.hits.map(hitView), fill(rest, data.next_cursor ? button(".wide", "More", more) : data.hint && el("p.quiet", {}, data.hint))];
+    const more = () =>
+      load(
+        rest,
+        async () => pageView(await ask("explore", { cursor: data.next_cursor, limit: 20 })),
+        "Loading…",
+      );
+    return [
+      meta.hits.map(hitView),
+      fill(
+        rest,
+        data.next_cursor ? button(".wide", "More", more) : data.hint && el("p.quiet", {}, data.hint),
+      ),
+    ];
   }
 
   async function results() {
     const query = input.value;
-    const [page, kept] = await Promise.all([ask("explore", { query }), transport.operator?.("hidden", { query })]);
+    const [page, kept] = await Promise.all([
+      ask("explore", { query }),
+      transport.operator?.("hidden", { query }),
+    ]);
     const hidden = kept?.hidden.length > 0 && hiddenView(kept.hidden);
     if (!page.meta.hits.length) {
-      const advice = query.trim() ? "Try other words, or clear the search to browse." : "The catalogue is empty, or the policy hides all of it from this caller.";
+      const advice = query.trim()
+        ? "Try other words, or clear the search to browse."
+        : "The catalogue is empty, or the policy hides all of it from this caller.";
       return [notice("No operations", advice), hidden];
     }
-    const exact = el("details.exact", {}, el("summary", {}, `The model gets this first page in ${bytes(byteLength(page.text))}`), el("pre.exact", {}, page.text));
+    const exact = el(
+      "details.exact",
+      {},
+      el("summary", {}, `The model gets this first page in ${bytes(byteLength(page.text))}`),
+      el("pre.exact", {}, page.text),
+    );
     const weak = page.data.next_cursor && page.data.hint && el("p.hint", {}, page.data.hint);
     return [weak, hidden, pageView(page), exact];
   }
@@ -103,7 +149,26 @@ function browser() {
     [sources, tags, chosen, facets.key, detail.turn] = [null, { of: null, counts: {} }, null, null, null];
     node.classList.remove("reading");
     const key = (text) => el("kbd", {}, text);
-    fill(detail, notice("Choose an operation", "See its schema and what a model would read, and try a call.", el("p", {}, key("/"), " search  ", key("↑"), key("↓"), " move  ", key("Enter"), " open  ", key("Esc"), " back")));
+    fill(
+      detail,
+      notice(
+        "Choose an operation",
+        "See its schema and what a model would read, and try a call.",
+        el(
+          "p",
+          {},
+          key("/"),
+          " search  ",
+          key("↑"),
+          key("↓"),
+          " move  ",
+          key("Enter"),
+          " open  ",
+          key("Esc"),
+          " back",
+        ),
+      ),
+    );
     search();
   }
 
@@ -121,21 +186,51 @@ function facetList(title, counts, current, choose) {
     const found = entries.filter(([name]) => name.toLowerCase().includes(text.toLowerCase()));
     const shown = found.filter(([name], index) => index < LISTED_FACETS || name === current);
     const item = ([name, size]) =>
-      el("button.facet", { type: "button", title: name, "aria-pressed": name === current, onclick: () => choose(name) }, el("span", {}, name), el("small", {}, count(size)));
-    fill(list, shown.map(item), found.length > shown.length && el("p.quiet", {}, `and ${count(found.length - shown.length)} more`));
+      el(
+        "button.facet",
+        { type: "button", title: name, "aria-pressed": name === current, onclick: () => choose(name) },
+        el("span", {}, name),
+        el("small", {}, count(size)),
+      );
+    fill(
+      list,
+      shown.map(item),
+      found.length > shown.length && el("p.quiet", {}, `and ${count(found.length - shown.length)} more`),
+    );
   }
   show();
   const label = `Filter ${title.toLowerCase()}`;
-  const filter = entries.length > 12 && el("input", { type: "search", placeholder: label, "aria-label": label, oninput: () => show(filter.value) });
+  const filter =
+    entries.length > 12 &&
+    el("input", {
+      type: "search",
+      placeholder: label,
+      "aria-label": label,
+      oninput: () => show(filter.value),
+    });
   return entries.length > 0 && el("section", {}, el("h3", {}, title), filter, list);
 }
 
 function whyView({ outright, words, cosine }) {
-  const meaning = cosine !== null && el("span", { title: "The cosine between the query and this operation" }, `meaning ${cosine.toFixed(2)}`);
-  return el(".why", {}, outright && el("mark", {}, "named outright"), words.map((word) => el("mark", {}, word)), meaning, !outright && !words.length && !meaning && "a related word");
+  const meaning =
+    cosine !== null &&
+    el("span", { title: "The cosine between the query and this operation" }, `meaning ${cosine.toFixed(2)}`);
+  return el(
+    ".why",
+    {},
+    outright && el("mark", {}, "named outright"),
+    words.map((word) => el("mark", {}, word)),
+    meaning,
+    !outright && !words.length && !meaning && "a related word",
+  );
 }
 
 function hiddenView(hidden) {
   const rows = hidden.map(({ name, reason }) => el("li", {}, el("code", {}, name), el("span", {}, reason)));
-  return el("details.hidden.hint", {}, el("summary", {}, `${hidden.length} of the best hits hidden from ${transport.caller ?? "local"}`), el("ul", {}, rows));
+  return el(
+    "details.hidden.hint",
+    {},
+    el("summary", {}, `${hidden.length} of the best hits hidden from ${transport.caller ?? "local"}`),
+    el("ul", {}, rows),
+  );
 }

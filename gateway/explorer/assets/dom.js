@@ -30,7 +30,13 @@ const loading = (text) => el(".notice.loading", { role: "status" }, text);
 
 function failure(error, retry) {
   const again = retry && button("", "Try again", retry);
-  return el(".notice.failure", { role: "alert" }, el("strong", {}, "That did not work"), el("p", {}, error.message), again);
+  return el(
+    ".notice.failure",
+    { role: "alert" },
+    el("strong", {}, "That did not work"),
+    el("p", {}, error.message),
+    again,
+  );
 }
 
 // Fills `node` with what `make` gives, unless a later load has begun. `waiting` replaces what is there now.
@@ -80,7 +86,13 @@ function tabs(label, panels) {
 function dialog(title, content, action, ready = () => true) {
   const cancel = button("", "Cancel", () => box.close());
   const agree = button(".primary", action, () => ready() && box.close("yes"));
-  const box = el("dialog", { "aria-label": title }, el("h2", {}, title), content, el(".actions", {}, cancel, agree));
+  const box = el(
+    "dialog",
+    { "aria-label": title },
+    el("h2", {}, title),
+    content,
+    el(".actions", {}, cancel, agree),
+  );
   document.body.append(box);
   box.showModal();
   cancel.focus();
@@ -100,7 +112,11 @@ const RISKS = {
 };
 
 function riskBadge(hints, origin) {
-  const unsafe = origin.startsWith("DELETE ") ? "deletes" : hints.destructiveHint === false ? "write" : "destructive";
+  const unsafe = origin.startsWith("DELETE ")
+    ? "deletes"
+    : hints.destructiveHint === false
+      ? "write"
+      : "destructive";
   const [tone, label, title] = RISKS[hints.readOnlyHint ? "read" : unsafe];
   return el(`span.badge.${tone}`, { title }, label);
 }
@@ -109,4 +125,7 @@ function riskBadge(hints, origin) {
 const breakable = (name) => name.split(/(?<=_)|(?<=[a-z])(?=[A-Z])/).map((part) => [part, el("wbr")]);
 
 // Backticks are the only markup that is honoured.
-const prose = (text) => String(text).split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+const prose = (text) =>
+  String(text)
+    .split(/`([^`\n]+)`/)
+    .map((part, at) => (at % 2 ? el("code", {}, part) : part));

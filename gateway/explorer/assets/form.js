@@ -7,9 +7,18 @@ function objectForm(schema, depth = 0) {
   const fields = Object.entries(schema.properties ?? {})
     .filter(([, part]) => part && typeof part === "object" && !part.$ref?.includes("/properties?from="))
     .map(([key, part]) => ({ key, ...field(key, part, required.includes(key), depth) }));
-  const shown = fields.filter(({ key, group }, index) => group || required.includes(key) || index < SHOWN_FIELDS);
+  const shown = fields.filter(
+    ({ key, group }, index) => group || required.includes(key) || index < SHOWN_FIELDS,
+  );
   const rest = fields.filter((one) => !shown.includes(one));
-  const more = rest.length > 0 && el("details.more", {}, el("summary", {}, plural(rest.length, "more field")), rest.map((one) => one.node));
+  const more =
+    rest.length > 0 &&
+    el(
+      "details.more",
+      {},
+      el("summary", {}, plural(rest.length, "more field")),
+      rest.map((one) => one.node),
+    );
   function json() {
     const pairs = fields.map((one) => [one.key, one.json()]).filter(([, text]) => text !== undefined);
     return `{${pairs.map(([key, text]) => `${JSON.stringify(key)}:${text}`).join(",")}}`;
@@ -26,10 +35,19 @@ function field(key, schema, required, depth) {
     return { node: el("fieldset", {}, el("legend", {}, title), inner.node), json, group: true };
   }
   const types = typesOf(schema);
-  const choices = Array.isArray(schema.enum) && !moreValues(schema) ? schema.enum : types.join() === "boolean" && [true, false];
+  const choices =
+    Array.isArray(schema.enum) && !moreValues(schema)
+      ? schema.enum
+      : types.join() === "boolean" && [true, false];
   const scalar = types.includes("string") || types.includes("integer") || types.includes("number");
-  const placeholder = "default" in schema ? JSON.stringify(schema.default) : scalar ? "" : (schema.shape ?? `JSON ${typeLabel(schema)}`);
-  const option = (value) => el("option", { value: JSON.stringify(value) }, typeof value === "string" ? value : JSON.stringify(value));
+  const placeholder =
+    "default" in schema
+      ? JSON.stringify(schema.default)
+      : scalar
+        ? ""
+        : (schema.shape ?? `JSON ${typeLabel(schema)}`);
+  const option = (value) =>
+    el("option", { value: JSON.stringify(value) }, typeof value === "string" ? value : JSON.stringify(value));
   const input = choices
     ? el("select", {}, el("option", { value: "" }), choices.map(option))
     : el(scalar ? "input" : "textarea", { placeholder, spellcheck: false, autocomplete: "off" });
@@ -37,7 +55,8 @@ function field(key, schema, required, depth) {
   function json() {
     const text = input.value;
     if (text === "" || choices) return text || undefined;
-    if (scalar) return !types.includes("string") && NUMBER.test(text.trim()) ? text.trim() : JSON.stringify(text);
+    if (scalar)
+      return !types.includes("string") && NUMBER.test(text.trim()) ? text.trim() : JSON.stringify(text);
     if (!/^\s*[[{"]/.test(text) && !types.length) return NUMBER.test(text) ? text : JSON.stringify(text);
     return checkedJson(text, key);
   }
@@ -68,6 +87,11 @@ async function elicit({ message, requestedSchema }) {
       fill(problem, failure(error));
     }
   }
-  const agreed = await dialog("The gateway asks", [el("pre", {}, message), form.node, problem], approval ? "Approve" : "Answer", ready);
+  const agreed = await dialog(
+    "The gateway asks",
+    [el("pre", {}, message), form.node, problem],
+    approval ? "Approve" : "Answer",
+    ready,
+  );
   return agreed ? { action: "accept", content } : { action: "decline" };
 }

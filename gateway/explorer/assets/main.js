@@ -21,7 +21,18 @@ function operatorFrame(callers) {
     view.reset();
     list.querySelector("[aria-selected=true]").click();
   }
-  const viewAs = callers.length > 1 && el("label.as", {}, "View as", el("select", { onchange }, callers.map((name) => el("option", {}, name))));
+  const viewAs =
+    callers.length > 1 &&
+    el(
+      "label.as",
+      {},
+      "View as",
+      el(
+        "select",
+        { onchange },
+        callers.map((name) => el("option", {}, name)),
+      ),
+    );
   return [el("header", {}, el("h1", {}, "Rushlight"), list, viewAs), el("main", {}, body)];
 }
 
@@ -40,7 +51,9 @@ await load(
   frame,
   async () => {
     await transport.start(view.search);
-    const content = transport.operator ? operatorFrame((await transport.operator("callers")).callers) : el("main", {}, view.node);
+    const content = transport.operator
+      ? operatorFrame((await transport.operator("callers")).callers)
+      : el("main", {}, view.node);
     view.reset();
     return content;
   },

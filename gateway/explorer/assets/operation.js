@@ -13,7 +13,13 @@ async function operationView(name) {
   });
   return [
     el("h2", { tabIndex: -1 }, breakable(data.name)),
-    el(".line", {}, riskBadge(data.annotations, data.origin), data.deprecated && el("span.badge", {}, "deprecated"), el("code", {}, data.origin)),
+    el(
+      ".line",
+      {},
+      riskBadge(data.annotations, data.origin),
+      data.deprecated && el("span.badge", {}, "deprecated"),
+      el("code", {}, data.origin),
+    ),
     descriptionView(data),
     await decisionView(name),
     list,
@@ -35,14 +41,23 @@ function descriptionView({ description, full_description }) {
 }
 
 function exactView(tool, text) {
-  return [el("p.quiet", {}, `The whole reply of ${tool}: ${count(byteLength(text))} bytes.`), el("pre.exact", { tabIndex: 0 }, text)];
+  return [
+    el("p.quiet", {}, `The whole reply of ${tool}: ${count(byteLength(text))} bytes.`),
+    el("pre.exact", { tabIndex: 0 }, text),
+  ];
 }
 
 async function decisionView(name, args) {
   if (!transport.operator) return null;
   const { outcome, reason } = await transport.operator("decision", { name, arguments: args });
   if (outcome === "invalid" || reason === "no policy objects") return null;
-  return el("p.decision", {}, el("strong", {}, outcome), ` for ${transport.caller ?? "local"}, by `, el("code", {}, reason));
+  return el(
+    "p.decision",
+    {},
+    el("strong", {}, outcome),
+    ` for ${transport.caller ?? "local"}, by `,
+    el("code", {}, reason),
+  );
 }
 
 function tryView({ name, origin, inputSchema, annotations }) {
@@ -54,8 +69,12 @@ function tryView({ name, origin, inputSchema, annotations }) {
 
   async function run() {
     const args = json();
-    const shown = [el("p", {}, el("code", {}, origin), ` is not known to be read-only.`), el("pre", {}, indented(args))];
-    if (!annotations.readOnlyHint && !(await dialog(`Run ${name}?`, shown, "Run it"))) return el("p.quiet", {}, "Nothing was sent.");
+    const shown = [
+      el("p", {}, el("code", {}, origin), ` is not known to be read-only.`),
+      el("pre", {}, indented(args)),
+    ];
+    if (!annotations.readOnlyHint && !(await dialog(`Run ${name}?`, shown, "Run it")))
+      return el("p.quiet", {}, "Nothing was sent.");
     fill(outcome, loading("Running…"));
     const decision = await decisionView(name, args);
     const began = performance.now();
@@ -80,7 +99,8 @@ function tryView({ name, origin, inputSchema, annotations }) {
     fill(toggle, raw.isConnected ? "Back to the form" : "Edit as JSON");
   });
   function onkeydown(event) {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.target.tagName === "INPUT")) return;
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.target.tagName === "INPUT"))
+      return;
     event.preventDefault();
     go.click();
   }

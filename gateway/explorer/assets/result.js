@@ -15,7 +15,10 @@ function indented(text) {
 
 function splitReply({ content }) {
   const noted = content.length > 1 && content.at(-1).text?.startsWith('{"gateway":');
-  return { blocks: noted ? content.slice(0, -1) : content, note: noted ? JSON.parse(content.at(-1).text).gateway : {} };
+  return {
+    blocks: noted ? content.slice(0, -1) : content,
+    note: noted ? JSON.parse(content.at(-1).text).gateway : {},
+  };
 }
 
 function blockView(block) {
@@ -30,7 +33,11 @@ function resultView(reply, milliseconds) {
   const { blocks, note } = splitReply(reply);
   const views = blocks.map(blockView);
   const sent = reply.content.reduce((sum, block) => sum + byteLength(block.text ?? ""), 0);
-  const facts = [note.status && `HTTP ${note.status}`, `${bytes(sent)} to the model`, `${Math.round(milliseconds)} ms`];
+  const facts = [
+    note.status && `HTTP ${note.status}`,
+    `${bytes(sent)} to the model`,
+    `${Math.round(milliseconds)} ms`,
+  ];
   const paging = el(".paging");
   let text = blocks[0]?.text;
 
@@ -47,9 +54,19 @@ function resultView(reply, milliseconds) {
   return el(
     ".result",
     {},
-    el(".line", {}, el(`span.badge.${reply.isError ? "bad" : "good"}`, {}, reply.isError ? "error" : "ok"), facts.filter(Boolean).join(" · ")),
+    el(
+      ".line",
+      {},
+      el(`span.badge.${reply.isError ? "bad" : "good"}`, {}, reply.isError ? "error" : "ok"),
+      facts.filter(Boolean).join(" · "),
+    ),
     views,
     note.total_bytes && fill(paging, offer(note)),
-    note.headers && el("pre", {}, Object.entries(note.headers).map(([name, value]) => `${name}: ${value}\n`)),
+    note.headers &&
+      el(
+        "pre",
+        {},
+        Object.entries(note.headers).map(([name, value]) => `${name}: ${value}\n`),
+      ),
   );
 }

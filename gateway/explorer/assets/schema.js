@@ -16,31 +16,48 @@ function typeLabel(schema) {
 function schemaRow(name, schema, required) {
   if (typeof schema !== "object" || !schema) schema = {};
   const values = Array.isArray(schema.enum) ? schema.enum.filter((value) => !value?.$ref) : [];
-  const facts = SMALL_PRINT.filter((key) => key in schema).map((key) => `${key} ${JSON.stringify(schema[key])}`);
+  const facts = SMALL_PRINT.filter((key) => key in schema).map(
+    (key) => `${key} ${JSON.stringify(schema[key])}`,
+  );
   const head = [
     el("code.key", {}, name),
     el("span.type", {}, typeLabel(schema)),
     required && el("span.required", {}, "required"),
     schema.description && el("p", {}, prose(schema.description)),
-    values.length > 0 && el("p.values", {}, values.map((value) => el("code", {}, JSON.stringify(value)))),
+    values.length > 0 &&
+      el(
+        "p.values",
+        {},
+        values.map((value) => el("code", {}, JSON.stringify(value))),
+      ),
     facts.length > 0 && el("p.facts", {}, facts.join(" · ")),
   ];
   const inside = schemaParts(schema);
   if (!inside.length && !schema.$ref) return el(".row", {}, head);
   const parts = el(".parts", {}, inside);
   const ontoggle = () => schema.$ref && !parts.turn && load(parts, () => drill(schema.$ref), "Loading…");
-  return el("details.row", { ontoggle, open: Boolean(required && !schema.$ref) }, el("summary", {}, head), parts);
+  return el(
+    "details.row",
+    { ontoggle, open: Boolean(required && !schema.$ref) },
+    el("summary", {}, head),
+    parts,
+  );
 }
 
 function schemaParts(schema) {
   const required = Array.isArray(schema.required) ? schema.required : [];
-  const rows = Object.entries(schema.properties ?? {}).map(([key, part]) => schemaRow(key, part, required.includes(key)));
-  for (const [index, choice] of [choicesOf(schema) ?? []].flat().entries()) rows.push(schemaRow(`${index + 1}.`, choice));
+  const rows = Object.entries(schema.properties ?? {}).map(([key, part]) =>
+    schemaRow(key, part, required.includes(key)),
+  );
+  for (const [index, choice] of [choicesOf(schema) ?? []].flat().entries())
+    rows.push(schemaRow(`${index + 1}.`, choice));
   if (moreValues(schema)) rows.push(schemaRow("more values…", moreValues(schema)));
   const items = schema.items;
   if (items?.properties && !items.$ref) rows.push(...schemaParts(items));
-  else if (items && Object.keys(items).some((key) => key !== "type")) rows.push(schemaRow("each item", items));
-  if (typeof schema.additionalProperties === "object") rows.push(schemaRow("any key", schema.additionalProperties));
+  else if (items && Object.keys(items).some((key) => key !== "type"))
+    rows.push(schemaRow("each item", items));
+  if (typeof schema.additionalProperties === "object")
+    rows.push(schemaRow("any key", schema.additionalProperties));
   return rows;
 }
 
@@ -48,7 +65,9 @@ async function drill(reference) {
   const { data } = await ask("get_tool_details", { name: reference });
   const schema = data.schema ?? data;
   const members = (data.members ?? []).map((member) =>
-    member && typeof member === "object" ? schemaRow(member.$ref ? "more…" : "·", member) : el(".row", {}, el("code", {}, JSON.stringify(member))),
+    member && typeof member === "object"
+      ? schemaRow(member.$ref ? "more…" : "·", member)
+      : el(".row", {}, el("code", {}, JSON.stringify(member))),
   );
   const rows = [...schemaParts(schema), ...members];
   const further = schema.$ref;
