@@ -10,6 +10,7 @@ import msgspec
 
 from rushlight.gateway.bridge.routing import Message, at
 from rushlight.gateway.secrets import Secret
+from rushlight.gateway.sources.mcp.link import session_is_lost
 
 SESSION_HEADER = "mcp-session-id"
 _RESTART_SECONDS = 3  # How long a refused connection is tried again: about one restart of a gateway.
@@ -62,9 +63,7 @@ class Remote:
             text += f" Redirects are not followed; it points to {response.headers.get('location')}."
         elif status >= 500:
             text += " The outcome is unknown; the request was not sent again."
-        # The specification says 404. Servers written after the TypeScript SDK's examples say 400.
-        unknown = status == 400 and at(error, "code") == -32000 and "session" in str(error).lower()
-        lost = SESSION_HEADER in headers and (status == 404 or unknown)
+        lost = SESSION_HEADER in headers and session_is_lost(status, str(at(error, "message")))
         raise (SessionLost if lost else RemoteError)(text, status, error)
 
     async def _send(self, request: httpx2.Request) -> httpx2.Response:

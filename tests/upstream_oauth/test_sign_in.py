@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from urllib.parse import urlencode
 
 import httpx2
@@ -15,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 
+from rushlight.gateway import Gateway
 from rushlight.gateway.secrets import MASK, mask
 from rushlight.gateway.sources.mcp.oauth import LoginRequired, OAuthTable, http_auth
 from support import remote_server
@@ -162,3 +164,32 @@ def test_a_source_is_signed_in_by_name(issuer, url, tmp_path):
     run("login", "tracker", "-c", config)
 
     assert "tracker_" in run("search", "-c", config, "écho")
+
+
+async def test_a_source_refreshes_by_the_clock_after_a_restart_until_the_grant_ends(issuer, url, monkeypatch):
+    def gateway():
+        return Gateway({"tracker": {"mcp": url}}, limits={"startup_seconds": 30})
+
+    run("login", url)
+    async with gateway() as first:
+        (name,) = (tool["name"] for tool in (await first.client().search("écho")).json["tools"])
+        assert (await first.client().call(name)).texts == ["done"]
+    assert issuer.grants == ["authorization_code"]
+
+    # The server would still take the old token, so only the clock can prompt this refresh.
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 3600)
+    async with gateway() as second:
+        assert (await second.client().call(name)).texts == ["done"]
+        assert issuer.grants == ["authorization_code", "refresh_token"]
+
+        issuer.access = issuer.refresh = None
+        assert "rushlight login tracker" in (await second.client().call(name)).json["error"]["message"]
+
+
+async def test_a_source_signs_in_as_a_service(issuer, url, started):
+    oauth = {"issuer": issuer.url, "client_id": "c", "client_secret": "sesame"}
+    client = (await started({"up": {"mcp": url, "oauth": oauth}}, limits={"startup_seconds": 30})).client()
+    (tool,) = (await client.search("écho")).json["tools"]
+
+    assert (await client.call(tool["name"])).texts == ["done"]
+    assert issuer.grants == ["client_credentials"]

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,20 @@ async def test_a_cached_list_is_served_and_the_first_call_starts_the_server(star
     replies = await asyncio.gather(*(client.call("up_pid") for _ in range(5)))
     assert {str(reply.json) for reply in replies} == set(starts(tmp_path)[1:])
     assert len(starts(tmp_path)) == 2
+
+
+async def test_a_list_that_is_a_day_old_is_renewed_without_a_call(started, unruly, tmp_path, monkeypatch):
+    yesterday = time.time() - 86_401
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: yesterday)
+        async with Gateway({"up": unruly()}):
+            (tmp_path / "upgraded").touch()
+    client = (await started({"up": unruly()})).client()
+
+    async with asyncio.timeout(10):
+        while (await client.details("up_newcomer")).failed:
+            await asyncio.sleep(0.02)
+    assert (await client.search()).json["sources"] == {"up": 8}
 
 
 async def test_each_fault_costs_only_its_own_source(started, unruly):
@@ -107,7 +122,7 @@ async def test_faulty_blocks_arrive_as_text(started, unruly):
     assert reply.texts == ["cut ?", '{"type":"hologram"}']
 
 
-async def test_a_question_that_may_belong_to_another_call_is_declined(started, unruly, tmp_path):
+async def test_a_question_that_may_belong_to_another_call_is_declined(started, unruly, tmp_path, monkeypatch):
     client = (await started({"up": unruly()})).client()
     assert (await client.call("up_ask", ask=lambda _: YES)).json == YES
     assert (await client.call("up_ask")).json == {"action": "decline"}
@@ -117,7 +132,11 @@ async def test_a_question_that_may_belong_to_another_call_is_declined(started, u
     assert (await client.call("up_ask", ask=lambda _: YES)).json == {"action": "decline"}
     other.cancel()
     await asyncio.wait([other])
+    monotonic = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 3_600)  # Time proves nothing.
     assert (await client.call("up_ask", ask=lambda _: YES)).json == {"action": "decline"}
+    await client.call("up_crash")
+    assert (await client.call("up_ask", ask=lambda _: YES)).json == YES
 
 
 async def test_per_caller_servers_are_separate_bounded_and_closed_when_idle(started, unruly):

@@ -6,6 +6,8 @@ import sys
 
 QUIRK = sys.argv[-1]
 NAMES = ["pid", "crash", "hang", "ask", "environment", "spawn", "garble"]
+if os.path.exists("upgraded"):
+    NAMES.append("newcomer")
 
 
 def send(**message):

@@ -21,8 +21,8 @@ _META = "io.modelcontextprotocol/"
 _CAN_ASK: JsonObject = {"elicitation": {"form": {}}}
 _UNSUPPORTED_VERSION, _NO_SUCH_METHOD = -32022, -32601
 _PROBE_SECONDS = 3  # Some older servers pass over a method that they don't know in silence.
-_ABANDONED_SECONDS = 60  # How long a cancelled call is taken to be still running, unless it answers.
 _MAX_WAITING_EVENTS = 100
+_MAX_ABANDONED = 1_000  # Beyond this many, the doubt about whose question it is never lifts.
 
 
 @dataclass(eq=False, slots=True)
@@ -52,7 +52,8 @@ class Connection:
         self._about = {"name": "rushlight", "version": version("rushlight")}
         self._ids = itertools.count(1)
         self._pending: dict[int, Request] = {}
-        self._abandoned: dict[int, float] = {}
+        self._abandoned: set[int | None] = set()
+        """Cancelled calls that have not answered. Nothing else shows that they have stopped."""
         self._ready = asyncio.Event()
         self._listening: asyncio.Task[None] | None = None
         self.running = asyncio.create_task(self._run())
@@ -130,9 +131,7 @@ class Connection:
         """Cancel it, if it is still running."""
         if request.id in self._pending and self._settle(request.id) and tell:
             if request.is_call:
-                now = time.monotonic()
-                self._abandoned = {n: until for n, until in self._abandoned.items() if until > now}
-                self._abandoned[request.id] = now + _ABANDONED_SECONDS
+                self._abandoned.add(request.id if len(self._abandoned) < _MAX_ABANDONED else None)
             notice = {"method": "notifications/cancelled", "params": {"requestId": request.id}}
             self._send(notice, request.headers)
 
@@ -181,7 +180,7 @@ class Connection:
     def _settle(self, number: Any) -> Request | None:
         if not isinstance(number, int):
             return None
-        self._abandoned.pop(number, None)
+        self._abandoned.discard(number)
         request = self._pending.pop(number, None)
         if request and request.is_call:
             self.last_used = time.monotonic()
@@ -223,8 +222,7 @@ class Connection:
         if isinstance(cause, int):
             return self._find(cause)
         calls = [request for request in self._pending.values() if request.is_call]
-        may_be_another = any(until > time.monotonic() for until in self._abandoned.values())
-        return calls[0] if len(calls) == 1 and not may_be_another else None
+        return calls[0] if len(calls) == 1 and not self._abandoned else None
 
 
 def _offer(request: Request | None, message: JsonObject) -> bool:

@@ -1,7 +1,8 @@
 """Streamable HTTP as a link, on the SDK's transport."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
 from contextvars import ContextVar
 from dataclasses import dataclass
 from http.cookiejar import DefaultCookiePolicy
@@ -14,12 +15,16 @@ from mcp.shared.inbound import encode_header_value, mcp_param_headers, x_mcp_hea
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from rushlight.catalogue.operation import JsonObject
-from rushlight.gateway.sources.mcp.link import Broken, Link, Refused, SessionExpired
+from rushlight.gateway.sources.mcp.link import Broken, Link, Refused, SessionExpired, session_is_lost
 from rushlight.gateway.sources.mcp.oauth import LoginRequired, http_auth
 from rushlight.gateway.sources.mcp.settings import McpSettings
 
 _CONNECT_SECONDS = 10
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.LocalProtocolError)
+
+
+class _TooLarge(httpx2.RequestError):
+    """Of the kind that the SDK blames on one request, and not on the connection."""
 
 
 @dataclass(slots=True)
@@ -35,9 +40,9 @@ _post: ContextVar[_Post | None] = ContextVar("post", default=None)
 
 class HttpLink(Link):
     def __init__(
-        self, source: str, settings: McpSettings, max_event_bytes: int, headers: Mapping[str, str]
+        self, source: str, settings: McpSettings, max_bytes: int, headers: Mapping[str, str]
     ) -> None:
-        self._source, self._settings, self._max_event_bytes = source, settings, max_event_bytes
+        self._source, self._settings, self._max_bytes = source, settings, max_bytes
         self._headers = dict(headers)
         self._outbox: asyncio.Queue[tuple[JsonObject, Mapping[str, str]]] = asyncio.Queue()
 
@@ -49,7 +54,7 @@ class HttpLink(Link):
                 streamable_http_client(
                     url,
                     http_client=client,
-                    max_sse_event_size=self._max_event_bytes,
+                    max_sse_event_size=self._max_bytes,
                     keep_open_on_network_error=True,
                 ) as (incoming, outgoing),
             ):
@@ -83,7 +88,7 @@ class HttpLink(Link):
             headers=self._headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None),
-            event_hooks={"request": [self._add_headers], "response": [self._note_status]},
+            event_hooks={"request": [self._add_headers], "response": [self._note_status, self._bound]},
         )
         if not settings.per_caller:  # One caller's cookie must not go out with another's call.
             client.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))
@@ -103,6 +108,21 @@ class HttpLink(Link):
         if (post := _post.get()) and request.method == "POST" and self._is_ours(request):
             post.status, post.had_session = response.status_code, "mcp-session-id" in request.headers
 
+    async def _bound(self, response: httpx2.Response) -> None:
+        """The SDK limits an event, but reads a plain reply whole."""
+        decoded, limit = response.aiter_bytes, self._max_bytes
+
+        async def bounded(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
+            size = 0
+            async with aclosing(decoded(chunk_size)) as chunks:
+                async for chunk in chunks:
+                    if (size := size + len(chunk)) > limit:
+                        raise _TooLarge(f"The server's reply is over {limit:,} bytes. The call may have run.")
+                    yield chunk
+
+        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            response.aiter_bytes = bounded  # type: ignore[method-assign]
+
     async def _write(self, outgoing: Any) -> None:
         while True:
             message, headers = await self._outbox.get()
@@ -121,11 +141,10 @@ class HttpLink(Link):
 
 def _failure(error: types.ErrorData, cause: Exception | None, post: _Post) -> Exception:
     if cause:
-        return _broken(cause)
-    # The specification says 404. Many servers say 400.
-    if post.had_session and (
-        post.status == 404 or (post.status == 400 and "session" in error.message.lower())
-    ):
+        broken = _broken(cause)
+        broken.sent |= 200 <= post.status < 300  # What failed to connect was the resumption of its stream.
+        return broken
+    if post.had_session and session_is_lost(post.status, error.message):
         return SessionExpired()
     if post.status >= 400:
         return Refused(f"HTTP {post.status}: {error.message}", error.code, post.status)
@@ -140,6 +159,8 @@ def _broken(error: BaseException) -> Broken:
     for suspect in (error, error.__cause__):
         if isinstance(suspect, LoginRequired):
             return Broken(str(suspect), sent=False, advice=str(suspect))
+    if isinstance(error, _TooLarge):
+        return Broken(str(error), advice=str(error))
     # The text of this one quotes the header that is at fault.
     detail = "a header cannot be sent" if isinstance(error, httpx2.LocalProtocolError) else error
     return Broken(f"{type(error).__name__}: {detail}", sent=not isinstance(error, _NEVER_SENT))

@@ -22,6 +22,11 @@ class SessionExpired(Broken):
         super().__init__("it no longer knows the session", sent=False)
 
 
+def session_is_lost(status: int, message: str) -> bool:
+    """For a request that named a session. The specification says 404, and many servers say 400."""
+    return status == 404 or (status == 400 and "session" in message.lower())
+
+
 class Refused(Exception):
     """The upstream answered with an error."""
 

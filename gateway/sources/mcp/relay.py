@@ -76,7 +76,8 @@ class Relay:
         who = with_caller({}, settings.caller_headers, call.caller)
         owner, own_headers = (call.caller.identity, who) if settings.per_caller else (None, {})
         params: JsonObject = {"name": tool, "arguments": call.arguments, "_meta": call.trace}
-        answers, state = call.answers, (call.state or "").removeprefix(_THEIRS)
+        # Without a state, the answers are to no question that this upstream asked.
+        answers, state = (call.answers, call.state.removeprefix(_THEIRS)) if call.state else ({}, "")
         while True:
             connection = await self._supervisor.connection(owner, own_headers, for_call=True)
             further = {"inputResponses": dict(answers), "requestState": state}

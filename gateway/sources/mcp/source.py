@@ -1,6 +1,7 @@
 """An MCP server as a source. Its last list of tools is cached, so that it need not start until called."""
 
 import asyncio
+import time
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
 
 _SETTLE_SECONDS = 0.2  # A burst of changes asks for one new list.
+_FRESH_SECONDS = 86_400  # Else a server that is never called could hide a new tool for ever.
 
 
 def sources(name: str, settings: McpSettings, environment: Environment) -> list[Source]:
@@ -36,6 +38,9 @@ class McpSource(Source):
         self._cache_will_do = not environment.patient
         self._last: tuple[bytes, Listing] | None = None
         self._settling: asyncio.TimerHandle | None = None
+        self._expiry: asyncio.TimerHandle | None = None
+        self.listed: list[Any] = []
+        """The tools as the server describes them, which is what a client of its own would load."""
 
     @property
     def remote(self) -> bool:
@@ -46,13 +51,15 @@ class McpSource(Source):
         # Other credentials may bring other tools. Only a digest of them is kept.
         given = {name: value.reveal() for name, value in (settings.env | settings.headers).items()}
         target = settings.mcp if isinstance(settings.mcp, str) else " \0".join(settings.mcp)
-        key = cache_key(self.name, str(target), str(settings.cwd), given)
+        client = settings.oauth and settings.oauth.model_dump_json(exclude={"client_secret"})
+        key = cache_key(self.name, str(target), str(settings.cwd), given, client)
         if self._cache_will_do and (cached := await asyncio.to_thread(self._cache.read, key)):
-            packed = cached[0]
+            packed, age = cached[0], abs(time.time() - float(cached[1].read()))
+            loop = asyncio.get_running_loop()
+            self._expiry = self._expiry or loop.call_later(_FRESH_SECONDS - age, self._on_expiry)
         else:
             packed = msgspec.json.encode(await self._read_tools())
-            if not self._last or self._last[0] != packed:
-                await asyncio.to_thread(self._cache.write, key, packed)
+            await asyncio.to_thread(self._cache.write, key, packed, b"%d" % time.time())
         if not self._last or self._last[0] != packed:
             self._last = packed, await asyncio.to_thread(self._listing, packed)
         return self._last[1]
@@ -60,8 +67,9 @@ class McpSource(Source):
     async def close(self) -> None:
         self._relay.close()
         await self._supervisor.close()
-        if self._settling:
-            self._settling.cancel()
+        for timer in (self._settling, self._expiry):
+            if timer:
+                timer.cancel()
 
     async def _read_tools(self) -> tuple[list[Any], str | None]:
         self._cache_will_do = False
@@ -80,6 +88,10 @@ class McpSource(Source):
             reason = f"cannot list its tools: {error}"
         raise SourceError(mask(reason, secrets) + connection.link.last_words())
 
+    def _on_expiry(self) -> None:
+        if self._cache_will_do:
+            self._on_change()
+
     def _on_change(self) -> None:
         def settled() -> None:
             self._settling = None
@@ -89,8 +101,8 @@ class McpSource(Source):
         self._settling = self._settling or asyncio.get_running_loop().call_later(_SETTLE_SECONDS, settled)
 
     def _listing(self, packed: bytes) -> Listing:
-        listed, warning = msgspec.json.decode(packed)
-        usable, skipped = tools.sort_out(listed)
+        self.listed, warning = msgspec.json.decode(packed)
+        usable, skipped = tools.sort_out(self.listed)
 
         def define(operation: Operation) -> Definition:
             tool = usable[operation.position]
