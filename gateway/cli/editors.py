@@ -47,11 +47,16 @@ def _group(editor: Editor) -> click.Group:
         name = server_name or launcher.name
         default = not (choice.documents or launcher.sources)
         config = choice.config or (DEFAULT_CONFIG if default else None)
-        needed = _needed_variables(config) - variables.keys() if config else set()
+        tables = _read_tables(config) if config else []
+        secrets = _likely_secrets(variables, [*choice.documents, choice.base_url or ""])
+        if any(map(_runs_programs, tables)):  # An editor started from the desktop has a bare PATH.
+            variables.setdefault("PATH", os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+        needed = set(re.findall(r"(?<!\$)\$\{([A-Za-z_]\w*)\}", repr(tables))) - variables.keys()
         program, *arguments = *launcher.command, *_start_arguments(choice, config)
         entry = {"type": editor.typed and "stdio", "command": program, "args": arguments, "env": variables}
         entry = {key: value for key, value in entry.items() if value}
-        file.enable(name, entry)
+        was_shared = file.is_shared
+        file.enable(name, entry, private=bool(secrets))
         if file.servers.get(name, entry) != entry:
             warn(f"Replaced the entry {name}; the old one is in {file.backup}.")
         if needed:
@@ -59,7 +64,10 @@ def _group(editor: Editor) -> click.Group:
                 f"{config} needs {', '.join(sorted(needed))}, which the editor's environment may lack. "
                 "Pass each with -e, or use ${file:PATH}."
             )
-        _warn_of_exposure(file.path, variables, where.get("workspace", False))
+        if secrets and was_shared:
+            warn(f"{file.path} now holds {secrets}, so it was made private: only you can read it.")
+        if secrets and where.get("workspace"):
+            warn(f"{file.path} now holds {secrets}. Keep the file and its backup out of git.")
         click.echo(printable(f"Enabled {name} in {file.path}. Restart {editor.title} to use it."))
 
     @group.command()
@@ -108,7 +116,8 @@ def _start_arguments(choice: Choice, config: Path | None) -> list[str]:
     return arguments + ["--read-only"] * choice.read_only
 
 
-def _needed_variables(config: Path) -> set[str]:
+def _read_tables(config: Path) -> list[dict[str, Any]]:
+    """As written, since the variables in them may be set only in the editor."""
     from rushlight.gateway.config.files import included_paths, read_toml
 
     if config is DEFAULT_CONFIG and not config.exists():
@@ -116,18 +125,23 @@ def _needed_variables(config: Path) -> set[str]:
     top = read_toml(config)
     include = top.get("include", [])
     patterns = [str(p) for p in (include if isinstance(include, list) else [include]) if "${" not in str(p)]
-    text = repr([top, *map(read_toml, included_paths(patterns, config.parent))])
-    return set(re.findall(r"(?<!\$)\$\{([A-Za-z_]\w*)\}", text))
+    return [top, *map(read_toml, included_paths(patterns, config.parent))]
 
 
-def _warn_of_exposure(path: Path, variables: dict[str, str], workspace: bool) -> None:
-    from rushlight.gateway.editors.credentials import secret_value
+def _runs_programs(top: dict[str, Any]) -> bool:
+    from rushlight.catalogue.schemas.structure import mapping
 
-    names = ", ".join(k for k, value in variables.items() if secret_value(k, value) and "${" not in value)
-    if names and os.name == "posix" and path.stat().st_mode & 0o044:
-        warn(f"Others can read {path}, which now holds {names}. If that is secret, chmod 600 the file.")
-    if names and workspace:
-        warn(f"{path} now holds {names}. If that is secret, keep the file and its backup out of git.")
+    sources = map(mapping, mapping(top.get("sources")).values())
+    return any(isinstance(source.get("mcp"), list) or "cli" in source for source in sources)
+
+
+def _likely_secrets(variables: dict[str, str], places: list[str]) -> str:
+    from rushlight.gateway.editors.credentials import secret_argument
+
+    names = [k for k, value in variables.items() if "${" not in value and secret_argument("", f"{k}={value}")]
+    if any("://" in place and secret_argument("", place) for place in places):
+        names.append("a URL that may carry a key")
+    return ", ".join(names)
 
 
 def _summary(entry: Any) -> str:

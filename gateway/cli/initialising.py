@@ -95,12 +95,19 @@ def _import(draft: "Draft", origin: str) -> None:
 
 
 def _measure(config: Path) -> None:
+    from rushlight.catalogue.text import json_size
     from rushlight.gateway.config.table import ConfigError
     from rushlight.gateway.health import report
     from rushlight.gateway.sizes import measure
+    from rushlight.gateway.sources.mcp.source import McpSource
 
     async def survey(gateway: "Gateway") -> tuple[dict[str, Any], dict[str, Any]]:
-        return await report(gateway), await measure(gateway.edition, gateway.local_caller)
+        sizes = await measure(gateway.edition, gateway.local_caller)
+        sources = [member.source for member in gateway.fleet.members.values()]
+        # What the editor loads today is the servers' own descriptors, not the gateway's version of them.
+        if tools := [tool for source in sources if isinstance(source, McpSource) for tool in source.listed]:
+            sizes |= {"operations": len(tools), "direct_bytes": json_size(tools)}
+        return await report(gateway), sizes
 
     click.echo("Starting the sources, to measure them...")
     try:

@@ -32,9 +32,14 @@ class ServerFile:
         if not isinstance(self.servers, dict):
             raise ConfigError(f"{path}: {self._section} should be an object; the file was left alone.")
 
-    def enable(self, name: str, entry: dict[str, Any]) -> None:
-        if self.servers.get(name) != entry:
-            self._write(jsonc.put(self._text, self._section, name, entry))
+    @property
+    def is_shared(self) -> bool:
+        return os.name == "posix" and self.path.exists() and bool(self.path.stat().st_mode & 0o044)
+
+    def enable(self, name: str, entry: dict[str, Any], *, private: bool = False) -> None:
+        """With `private`, only the file's owner keeps access to it."""
+        if self.servers.get(name) != entry or (private and self.is_shared):
+            self._write(jsonc.put(self._text, self._section, name, entry), 0o700 if private else 0o7777)
 
     def disable(self, name: str) -> None:
         self._write(self._before_enabling(name))
@@ -61,7 +66,7 @@ class ServerFile:
         except UnicodeError:
             raise ConfigError(f"{self.path}: not UTF-8 text; save it as UTF-8") from None
 
-    def _write(self, text: str) -> None:
+    def _write(self, text: str, kept_bits: int = 0o7777) -> None:
         try:
             target = self.path.resolve()  # A link into someone's dotfiles stays a link.
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -72,12 +77,12 @@ class ServerFile:
                 _replace(self.backup, self._text, None)
             if self._read() != self._text:
                 raise ConfigError(f"{self.path} changed meanwhile, and was left alone; try again.")
-            _replace(target, text, status)
+            _replace(target, text, status, kept_bits)
         except OSError as error:
             raise ConfigError(f"cannot write {self.path}: {error.strerror}") from None
 
 
-def _replace(path: Path, text: str, like: os.stat_result | None) -> None:
+def _replace(path: Path, text: str, like: os.stat_result | None, kept_bits: int = 0o7777) -> None:
     """The file is private, unless it takes the owner and mode of `like`."""
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -88,7 +93,7 @@ def _replace(path: Path, text: str, like: os.stat_result | None) -> None:
         if like:
             if os.name == "posix":
                 os.chown(temporary, like.st_uid, like.st_gid)
-            os.chmod(temporary, stat.S_IMODE(like.st_mode))
+            os.chmod(temporary, like.st_mode & kept_bits)
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)

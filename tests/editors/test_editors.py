@@ -15,6 +15,8 @@ from rushlight.gateway.config.files import interpolated
 from rushlight.gateway.editors import jsonc
 from rushlight.gateway.editors.known import EDITORS
 from support.documents import library, write
+from support.gateways import raw_stdio
+from support.programs import program, search_path
 
 GAPS = st.lists(st.sampled_from([" ", "\t", "\n", "\r\n", '// é ",}\n', "/* {, */"]), max_size=3).map("".join)
 VALUES = st.sampled_from(["1.0", '"// \\" }"', "[1, [],]", '{"a": null}'])
@@ -72,11 +74,11 @@ def test_a_linked_file_keeps_its_bytes_link_and_mode(editor, text, tmp_path):
     link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(real)
 
-    assert "Others can read" in run(f"{editor} enable lib.json -e TOKEN=hunter2")
+    run(f"{editor} enable lib.json -e REGION=north")
     listed = run(f"{editor} list")
     run(f"{editor} disable")
 
-    assert "TOKEN" in listed and "hunter2" not in listed
+    assert "REGION" in listed and "north" not in listed
     assert (real.read_bytes(), real.stat().st_mode & 0o777, link.is_symlink()) == (text.encode(), 0o644, True)
     assert link.with_name(f"{link.stem}.backup.json").stat().st_mode & 0o777 == 0o600
 
@@ -134,3 +136,34 @@ def test_init_carries_servers_over_without_their_secrets(tmp_path, monkeypatch):
     }
     assert (tmp_path / ".rushlight-secrets").stat().st_mode & 0o777 == 0o700
     assert (tmp_path / ".rushlight-secrets/.gitignore").read_text() == "*\n"
+
+
+@pytest.mark.parametrize("option", ["-e TOKEN=hunter2", "--base-url http://127.0.0.1:9/?key=hunter2"])
+def test_a_secret_makes_the_file_private(option, tmp_path):
+    path = write(tmp_path / "mcp.json", "{}")
+    for _ in range(2):  # The second time, the entry is there already.
+        path.chmod(0o664)
+        printed = run(f"cursor enable lib.json --config-path mcp.json {option}")
+
+        assert "made private" in printed and "hunter2" not in printed
+        assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_an_editors_servers_are_measured_as_they_are_and_work_with_a_bare_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", search_path())
+    server = {"command": "node", "args": [program("mcp-server-filesystem"), str(tmp_path)]}
+    path = write(tmp_path / ".cursor/mcp.json", {"mcpServers": {"files": server}})
+
+    def ask(entry, path, method, **params):
+        variables = [f"{key}={value}" for key, value in ({"PATH": path} | entry.get("env", {})).items()]
+        with raw_stdio(*entry["args"], program=["env", *variables, entry["command"]]) as raw:
+            return raw.ask(method, **params)["result"]
+
+    tools = ask(server, search_path(), "tools/list")["tools"]
+    size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
+    assert f" {size:,} bytes of descriptors, for {len(tools)} tools" in run("init --from cursor")
+
+    run("cursor enable")
+    entry = json.loads(path.read_text())["mcpServers"]["rushlight"]
+    call = {"name": "call_tool", "arguments": {"name": "files_list_allowed_directories"}}
+    assert str(tmp_path) in ask(entry, "/nowhere", "tools/call", **call)["content"][0]["text"]
