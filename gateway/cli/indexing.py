@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 @catalogue_options()
 def index(choice: Choice) -> None:
     """Build every cache now, so that the next start is warm."""
+    from rushlight.gateway.health import ranking
 
     async def work(gateway: "Gateway") -> bool:
         complete = await _build(gateway)
         fleet, edition = gateway.fleet, gateway.edition
-        ranking = f"ranking is {edition.rankers[0].kind}".replace("is keywords", "is by keywords")
-        click.echo(f"Indexed {len(edition.catalogue):,} operations; {ranking}.", err=True)
+        click.echo(
+            f"Indexed {len(edition.catalogue):,} operations. Search ranks by {ranking(gateway)}.", err=True
+        )
         return complete and not fleet.broken_tables and not any(m.error for m in fleet.members.values())
 
     if not choice.run(work, start=False):
@@ -94,7 +96,7 @@ async def _build(gateway: "Gateway") -> bool:
         try:
             await gateway.meaning.complete(catalogue, cores(), lambda done: bars.advance(bar, done))
         except ModelError as error:
-            click.echo(f"Search ranks by keywords only: {error}", err=True)
+            click.echo(f"The sentence model cannot be used: {error}", err=True)
             return False
     return True
 
