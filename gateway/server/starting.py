@@ -7,12 +7,12 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, TypeVar
 
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.health import ranking
+from rushlight.gateway.imports import imported
 from rushlight.gateway.observing.exporters import export
 
 logger = logging.getLogger("rushlight")
@@ -39,7 +39,7 @@ async def start(gateway: Gateway, transport_module: str) -> None:
     export(gateway.settings.telemetry)
     gc.disable()  # Start-up makes a million objects and no garbage.
     try:
-        await asyncio.gather(gateway.start(), asyncio.to_thread(import_module, transport_module))
+        await asyncio.gather(gateway.start(), imported(transport_module))
         gc.freeze()  # Or each full collection would walk the whole catalogue.
     finally:
         gc.enable()

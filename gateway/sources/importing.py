@@ -11,6 +11,7 @@ from pydantic import ValidationInfo
 from pydantic_core import core_schema
 
 from rushlight.gateway.config.table import folder_of
+from rushlight.gateway.imports import wait_for_imports
 from rushlight.gateway.sources.base import SourceError
 
 
@@ -19,6 +20,7 @@ def import_object(reference: str, folder: Path) -> Any:
     module, _, attributes = reference.partition(":")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    wait_for_imports()
     importlib.invalidate_caches()
     try:
         return reduce(getattr, attributes.split("."), importlib.import_module(module))

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.imports import imported
 from rushlight.gateway.sources.backoff import retry_seconds
 from rushlight.gateway.sources.mcp.connection import Connection
 from rushlight.gateway.sources.mcp.link import Broken, Link, Refused
@@ -150,7 +150,7 @@ class Supervisor:
         if not isinstance(settings.mcp, str):
             return StdioLink(settings, max_bytes)
         # Importing the SDK would hold up every other source for most of a second.
-        http = await asyncio.to_thread(import_module, "rushlight.gateway.sources.mcp.http")
+        http = await imported("rushlight.gateway.sources.mcp.http")
         link: Link = http.HttpLink(self._name, settings, max_bytes, headers)
         return link
 

@@ -1,7 +1,6 @@
 """One source's way to its API."""
 
 import asyncio
-from importlib import import_module
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -9,13 +8,8 @@ import msgspec
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.sources.base import SourceError
-from rushlight.gateway.sources.caller_headers import with_caller
-from rushlight.gateway.sources.openapi.endpoint import Endpoint
-from rushlight.gateway.sources.openapi.http.asgi import InProcess
-from rushlight.gateway.sources.openapi.http.credentials import Credentials
-from rushlight.gateway.sources.openapi.http.exchange import ExchangedTokens
-from rushlight.gateway.sources.openapi.http.messages import (
+from rushlight.gateway.imports import imported
+from rushlight.gateway.outbound.messages import (
     CutOff,
     Misconfigured,
     NotSent,
@@ -25,6 +19,12 @@ from rushlight.gateway.sources.openapi.http.messages import (
     set_header,
     split_url,
 )
+from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.caller_headers import with_caller
+from rushlight.gateway.sources.openapi.endpoint import Endpoint
+from rushlight.gateway.sources.openapi.http.asgi import InProcess
+from rushlight.gateway.sources.openapi.http.credentials import Credentials
+from rushlight.gateway.sources.openapi.http.exchange import ExchangedTokens
 from rushlight.gateway.sources.openapi.http.oauth import Tokens
 from rushlight.gateway.sources.openapi.http.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, status_and_message
@@ -157,7 +157,7 @@ class ApiClient:
             return await self._app.send(request, max_bytes)
         if self._network is None:
             # Importing aiohttp takes long enough to hold up other callers.
-            network = await asyncio.to_thread(import_module, "rushlight.gateway.sources.openapi.http.network")
+            network = await imported("rushlight.gateway.outbound.network")
             self._network = self._network or network.Network(self._settings.tls)
         return await self._network.send(request, max_bytes)
 
