@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic_core import core_schema
 
+from rushlight.gateway.stamps import Stamp, stamp_of
+
 MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
 MASK = "[secret]"
 
@@ -23,12 +25,12 @@ class Interpolated(str):
     template: str
     folder: Path
     inserted: tuple[str, ...]
-    stamps: dict[Path, tuple[int, int, int]]
+    stamps: dict[Path, Stamp]
 
     def __new__(cls, template: str, folder: Path) -> "Interpolated":
         """Raises `ValueError`, naming the variable or file that is missing."""
         inserted: list[str] = []
-        stamps: dict[Path, tuple[int, int, int]] = {}
+        stamps: dict[Path, Stamp] = {}
 
         def fill(match: re.Match[str]) -> str:
             escape, file, variable = match.groups()
@@ -41,7 +43,7 @@ class Interpolated(str):
             else:
                 path = folder / os.path.expanduser(file)
                 try:
-                    stamps[path] = _stamp(path)
+                    stamps[path] = stamp_of(path.stat())
                     inserted.append(path.read_text("utf-8-sig").strip())
                 except (OSError, UnicodeError) as error:
                     reason = getattr(error, "strerror", "it is not UTF-8 text")
@@ -51,11 +53,6 @@ class Interpolated(str):
         self = super().__new__(cls, _REFERENCE.sub(fill, template))
         self.template, self.folder, self.inserted, self.stamps = template, folder, tuple(inserted), stamps
         return self
-
-
-def _stamp(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 class Secret:
@@ -80,7 +77,7 @@ class Secret:
         value = self._value
         if isinstance(value, Interpolated) and value.stamps:
             try:
-                if any(_stamp(path) != stamp for path, stamp in value.stamps.items()):
+                if any(stamp_of(path.stat()) != stamp for path, stamp in value.stamps.items()):
                     fresh = Interpolated(value.template, value.folder)
                     if all(fresh.inserted):
                         self._value = fresh

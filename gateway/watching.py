@@ -6,11 +6,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from pathlib import Path
 
+from rushlight.gateway.stamps import Stamp, stamp_of
+
 POLL_SECONDS = 0.4
 _CLOCK_SLACK_NS = 50_000_000  # File systems stamp with a coarser clock than ours.
 _MAX_DUTY = 0.02  # The share of a core that polling thousands of files may take.
-
-Stamp = tuple[int, int, int, int] | None
 
 
 async def changes(watched: Callable[[], Iterable[Path]], since_ns: int) -> AsyncIterator[set[Path]]:
@@ -18,8 +18,8 @@ async def changes(watched: Callable[[], Iterable[Path]], since_ns: int) -> Async
 
     Waiting for that keeps a file that is half written, and so perhaps half a policy, from being read.
     """
-    handled: dict[Path, Stamp] = {}
-    previous: dict[Path, Stamp] = {}
+    handled: dict[Path, Stamp | None] = {}
+    previous: dict[Path, Stamp | None] = {}
     pause = POLL_SECONDS
     while True:
         await asyncio.sleep(pause)
@@ -39,14 +39,13 @@ async def changes(watched: Callable[[], Iterable[Path]], since_ns: int) -> Async
         previous = now
 
 
-def _stamps(paths: set[Path]) -> tuple[dict[Path, Stamp], float]:
+def _stamps(paths: set[Path]) -> tuple[dict[Path, Stamp | None], float]:
     began = time.thread_time()
     return {path: _stamp(path) for path in paths}, time.thread_time() - began
 
 
-def _stamp(path: Path) -> Stamp:
+def _stamp(path: Path) -> Stamp | None:
     try:
-        status = os.stat(path)
+        return stamp_of(os.stat(path))
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -2,15 +2,16 @@
 
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, model_validator
 
 from rushlight.gateway.config.headers import HeaderName
-from rushlight.gateway.config.table import Strings, Table, WebUrl
+from rushlight.gateway.config.table import Strings, Table, WebUrl, listed
+from rushlight.gateway.config.tls import TlsTable
+from rushlight.gateway.outbound.proxies import is_loopback
 from rushlight.gateway.secrets import Secret, remember
-from rushlight.gateway.sources.openapi.http.outbound import TlsTable, is_loopback
 from rushlight.policies.caller import Caller
 
 # A JWT's issuer is a URL, so it is never one of these, nor "local".
@@ -56,10 +57,6 @@ def _network(value: object) -> IPv4Network | IPv6Network:
     return network
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class TokenTable(Table):
     token: Annotated[Secret, AfterValidator(_usable)]
     roles: Strings = ()
@@ -96,7 +93,7 @@ class ProxyTable(Table):
     roles_header: HeaderName | None = None
     addresses: Annotated[
         tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...],
-        BeforeValidator(_listed),
+        BeforeValidator(listed),
         Field(min_length=1),
     ]
 

@@ -1,6 +1,7 @@
 """What every table of the configuration shares."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -8,6 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 from rushlight.catalogue.selector import Selector
+
+NOT_A_WEB_URL = "should be an http:// or https:// URL"
 
 
 class ConfigError(Exception):
@@ -24,15 +27,16 @@ def folder_of(info: ValidationInfo) -> Path:
     return folder
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 def web_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("should be an http:// or https:// URL")
-    return url
+    with suppress(ValueError):  # Its message may quote a password.
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise ValueError(NOT_A_WEB_URL)
 
 
 WebUrl = Annotated[str, AfterValidator(web_url)]
@@ -40,7 +44,7 @@ WebUrl = Annotated[str, AfterValidator(web_url)]
 LocalPath = Annotated[Path, AfterValidator(lambda path, info: folder_of(info) / os.path.expanduser(path))]
 """Relative to the file that names it."""
 
-Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(listed)]
 """A list of strings, or just one."""
 
 

@@ -11,9 +11,9 @@ import pytest
 import trustme
 from pydantic import ValidationError
 
+from rushlight.gateway.outbound.proxies import proxy_for
 from rushlight.gateway.secrets import Interpolated
 from rushlight.gateway.sources.openapi.endpoint import SecurityScheme
-from rushlight.gateway.sources.openapi.http.outbound import proxy_for
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
 from support.api import Api, Reply
 from support.clients import Bench, endpoint

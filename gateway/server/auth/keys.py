@@ -10,9 +10,9 @@ import jwt
 import msgspec
 
 from rushlight.gateway.config.auth import JwtTable
+from rushlight.gateway.outbound.messages import CutOff, NotSent, Request
+from rushlight.gateway.outbound.network import Network
 from rushlight.gateway.server.auth.refusals import KeysUnavailable
-from rushlight.gateway.sources.openapi.http.messages import CutOff, NotSent, Request
-from rushlight.gateway.sources.openapi.http.network import Network
 
 T = TypeVar("T")
 

@@ -17,13 +17,13 @@ from pydantic import (
 )
 
 from rushlight.gateway.config.headers import HEADER_NAME, HeaderName
-from rushlight.gateway.config.table import Strings, Table, folder_of
+from rushlight.gateway.config.table import NOT_A_WEB_URL, Strings, Table, folder_of, web_url
+from rushlight.gateway.config.tls import TlsTable
 from rushlight.gateway.secrets import Secret
 from rushlight.gateway.sources.caller_headers import CallerHeaders
 from rushlight.gateway.sources.importing import Importable
 from rushlight.gateway.sources.openapi.endpoint import Location
 from rushlight.gateway.sources.openapi.folder import survey
-from rushlight.gateway.sources.openapi.http.outbound import TlsTable
 from rushlight.gateway.sources.settings import SourceSettings
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -41,14 +41,9 @@ def is_reserved_header(name: str) -> bool:
 
 
 def _url(value: str) -> str:
-    try:
-        parts = urlsplit(value)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or re.search(r"[\x00-\x1f]", value):
-        raise ValueError("should be an http:// or https:// URL")
-    return value
+    if re.search(r"[\x00-\x1f]", value):
+        raise ValueError(NOT_A_WEB_URL)
+    return web_url(value)
 
 
 def _base_url(value: str) -> str:

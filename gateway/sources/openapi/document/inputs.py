@@ -7,7 +7,7 @@ import time
 
 from msgspec import Struct
 
-Stamp = tuple[int, int, int, int]
+from rushlight.gateway.stamps import Stamp, stamp_of
 
 # File systems round their clocks, so a second write this soon after the first may leave the same stamp.
 SETTLED_NS = 2_000_000_000
@@ -33,13 +33,13 @@ def read_file(path: str, max_bytes: int) -> tuple[bytes, Input]:
     with open(path, "rb") as file:
         data = file.read(min(status.st_size, max_bytes) + 1)
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS
-    return data, Input(path, digest(data), _stamp(status) if settled else None)
+    return data, Input(path, digest(data), stamp_of(status) if settled else None)
 
 
 def looks_unchanged(file: Input) -> bool:
     """True only if it is; where this says False, the content may still be the same."""
     try:
-        return _stamp(os.stat(file.location)) == file.stamp
+        return stamp_of(os.stat(file.location)) == file.stamp
     except OSError:
         return file.digest is None
 
@@ -49,7 +49,3 @@ def read_again(file: Input, max_bytes: int) -> Input:
         return file if looks_unchanged(file) else read_file(file.location, max_bytes)[1]
     except OSError:
         return Input(file.location, None)
-
-
-def _stamp(status: os.stat_result) -> Stamp:
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -6,9 +6,7 @@ from collections.abc import Coroutine
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from rushlight.gateway.sources.base import SourceError
-from rushlight.gateway.sources.importing import Importable
-from rushlight.gateway.sources.openapi.http.messages import (
+from rushlight.gateway.outbound.messages import (
     CutOff,
     Misconfigured,
     NotSent,
@@ -16,6 +14,8 @@ from rushlight.gateway.sources.openapi.http.messages import (
     Response,
     body_limit,
 )
+from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.sources.importing import Importable
 
 Message = dict[str, Any]
 

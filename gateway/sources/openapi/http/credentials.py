@@ -5,10 +5,10 @@ from base64 import b64encode
 from collections.abc import Mapping
 from functools import lru_cache
 
+from rushlight.gateway.outbound.messages import set_header
 from rushlight.gateway.secrets import Secret
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, SecurityScheme
 from rushlight.gateway.sources.openapi.http.masking import Mask
-from rushlight.gateway.sources.openapi.http.messages import set_header
 from rushlight.gateway.sources.openapi.http.requests import Fixed
 from rushlight.gateway.sources.openapi.http.styles import escape
 from rushlight.gateway.sources.openapi.settings import AuthTable, OpenApiSettings

@@ -8,9 +8,9 @@ from urllib.parse import quote_plus, urlencode, urljoin
 
 import msgspec
 
+from rushlight.gateway.outbound.messages import CutOff, Misconfigured, NotSent, Request, Response
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
-from rushlight.gateway.sources.openapi.http.messages import CutOff, Misconfigured, NotSent, Request, Response
 from rushlight.gateway.sources.openapi.http.replies import status_and_message
 from rushlight.gateway.sources.openapi.http.requests import Base
 from rushlight.gateway.sources.openapi.settings import OAuthTable

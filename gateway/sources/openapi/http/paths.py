@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.gateway.sources.openapi.http.messages import encode_url
+from rushlight.gateway.outbound.messages import encode_url
 
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
 _QUERY_EXPRESSION = re.compile(r"\{[?&][^{}]*\}")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from urllib.parse import parse_qs, urljoin
 
-from rushlight.gateway.sources.openapi.http.messages import Request, Response, split_url
+from rushlight.gateway.outbound.messages import Request, Response, split_url
 from rushlight.gateway.sources.openapi.http.styles import query_string
 
 MAX_REDIRECTS = 5

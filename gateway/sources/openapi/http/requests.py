@@ -9,11 +9,11 @@ from urllib.parse import unquote_plus
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip, to_json
 from rushlight.gateway.calls import Call
+from rushlight.gateway.outbound.messages import Request, set_header
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, Parameter
 from rushlight.gateway.sources.openapi.http import styles
 from rushlight.gateway.sources.openapi.http.bodies import encode_body, encode_form
 from rushlight.gateway.sources.openapi.http.media import media_type
-from rushlight.gateway.sources.openapi.http.messages import Request, set_header
 from rushlight.gateway.sources.openapi.http.paths import PathKey, check_segment, path_key
 from rushlight.gateway.sources.openapi.settings import CONTROL_CHARACTER, is_reserved_header
 

@@ -1,14 +1,13 @@
-"""How a connection leaves the gateway: TLS and proxies. Tied to no HTTP library, and not to OpenAPI."""
+"""A `tls` table: whom a connection trusts, and the certificate that it shows."""
 
-import ipaddress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
-from urllib.parse import urlsplit
 
 from pydantic import model_validator
 
 from rushlight.gateway.config.table import LocalPath, Table
-from rushlight.gateway.secrets import Secret, remember
+from rushlight.gateway.secrets import Secret
+from rushlight.gateway.stamps import Stamp, stamp_of
 
 if TYPE_CHECKING:
     import ssl
@@ -34,11 +33,11 @@ class TlsTable(Table):
     def context(self) -> "ssl.SSLContext":
         """The same object until one of the files changes. Raises `OSError`."""
         files = [path.stat() for path in (self.ca, self.certificate, self.key) if path]
-        return _context(self, tuple((file.st_mtime_ns, file.st_size, file.st_ino) for file in files))
+        return _context(self, tuple(map(stamp_of, files)))
 
 
 @lru_cache(maxsize=512)
-def _context(tls: TlsTable, version: object) -> "ssl.SSLContext":
+def _context(tls: TlsTable, stamps: tuple[Stamp, ...]) -> "ssl.SSLContext":
     import ssl
 
     context = ssl.create_default_context()
@@ -54,26 +53,3 @@ def _context(tls: TlsTable, version: object) -> "ssl.SSLContext":
 def _certificates(bundle: str) -> str:
     """OpenSSL takes only ASCII here, and bundles name their issuers in comments of any script."""
     return "\n".join(filter(str.isascii, bundle.splitlines())) + "\n"
-
-
-def proxy_for(url: str) -> str | None:
-    """What `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY` say. Slow: ask once for an origin."""
-    import urllib.request
-
-    parts = urlsplit(url)
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or is_loopback(parts.hostname or ""):
-        return None
-    if urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
-        return None
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    remember(urlsplit(proxy).password or "")
-    return proxy
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

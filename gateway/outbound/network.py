@@ -6,7 +6,8 @@ import ssl
 import aiohttp
 from yarl import URL
 
-from rushlight.gateway.sources.openapi.http.messages import (
+from rushlight.gateway.config.tls import TlsTable
+from rushlight.gateway.outbound.messages import (
     CutOff,
     Misconfigured,
     NotSent,
@@ -14,7 +15,7 @@ from rushlight.gateway.sources.openapi.http.messages import (
     Response,
     body_limit,
 )
-from rushlight.gateway.sources.openapi.http.outbound import TlsTable, proxy_for
+from rushlight.gateway.outbound.proxies import proxy_for
 
 CONNECT_SECONDS = 10
 HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.

@@ -1,0 +1,1 @@
+"""HTTP requests that leave the gateway, for an API or for an issuer's keys."""
