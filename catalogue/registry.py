@@ -1,7 +1,7 @@
 """The catalogue: every source's section as one unchanging whole. To change it, swap in another."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -92,13 +92,19 @@ class Catalogue:
 
     def narrow(self, query: Query, mask: Mask | None) -> Mask | None:
         """`mask`, less what the query's filters leave out. Filters of one kind are alternatives."""
-        for keys, groups in ((query.sources, "_sourced"), (query.tags, "_tagged")):
-            if keys:
-                chosen = np.zeros(len(self), np.bool_)
-                for key in keys:
-                    chosen[getattr(self, groups).get(key, slice(0))] = True
-                mask = chosen if mask is None else chosen & mask
+        if query.sources:
+            mask = self._within(self._sourced, query.sources, mask)
+        if query.tags:
+            mask = self._within(self._tagged, query.tags, mask)
         return mask
+
+    def _within(
+        self, groups: Mapping[str, slice | list[int]], keys: Iterable[str], mask: Mask | None
+    ) -> Mask:
+        chosen = np.zeros(len(self), np.bool_)
+        for key in keys:
+            chosen[groups.get(key, slice(0))] = True
+        return chosen if mask is None else chosen & mask
 
     @cached_property
     def _sourced(self) -> dict[str, slice]:

@@ -42,6 +42,11 @@ def first_sentence(text: str) -> str:
     return text[: end.end()] if end else text
 
 
+def summary_of(markup: str) -> str:
+    """The first sentence of the first paragraph, as plain text."""
+    return first_sentence(plain(markup.partition("\n\n")[0]))
+
+
 def clip(text: str, max_bytes: int) -> str:
     """At most `max_bytes` of UTF-8, ending in an ellipsis if anything was cut."""
     encoded = text[: max_bytes + 1].encode(errors="replace")

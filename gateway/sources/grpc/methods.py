@@ -15,7 +15,7 @@ from rushlight.catalogue.operation import READ_ONLY, Annotations, Entry, Operati
 from rushlight.catalogue.schemas import brief
 from rushlight.catalogue.schemas.wording import parameter_text
 from rushlight.catalogue.section import build_section
-from rushlight.catalogue.text import first_sentence, plain, to_json
+from rushlight.catalogue.text import plain, summary_of, to_json
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.secrets import mask
 from rushlight.gateway.sources.base import Definition, Listing, Skipped, Source
@@ -124,7 +124,7 @@ def _entry(method: Any, comments: Comments) -> Entry:
     return Entry(
         own_name=f"{service.name}_{method.name}",
         origin=origin_of(method),
-        summary=first_sentence(plain(comment.partition("\n\n")[0])) or declaration,
+        summary=summary_of(comment) or declaration,
         description=plain(comment),
         annotations=_ANNOTATIONS.get(options.idempotency_level, Annotations()),
         tags=(service.name,),

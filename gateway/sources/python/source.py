@@ -13,7 +13,7 @@ from rushlight.catalogue.operation import Entry
 from rushlight.catalogue.schemas import brief
 from rushlight.catalogue.schemas.wording import parameter_text
 from rushlight.catalogue.section import build_section
-from rushlight.catalogue.text import first_sentence, plain
+from rushlight.catalogue.text import plain, summary_of
 from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
 from rushlight.gateway.sources.python.context import Context
@@ -129,7 +129,7 @@ def _entry(registered: Registered) -> Entry:
     return Entry(
         own_name=registered.name,
         origin=registered.name,
-        summary=first_sentence(plain(description.partition("\n\n")[0])),
+        summary=summary_of(description),
         description=plain(description),
         annotations=registered.annotations,
         tags=registered.tags,
