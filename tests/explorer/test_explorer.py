@@ -8,7 +8,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from support.documents import library, write
-from support.gateways import RUSHLIGHT, Lines, _process, command, streaming
+from support.gateways import RUSHLIGHT, Lines, command, spawned, streaming
 from support.http import post
 from support.programs import ROOT, program, search_path
 
@@ -68,9 +68,7 @@ async def page():
 
 @contextmanager
 def exploring(config):
-    with _process(
-        [*RUSHLIGHT, "explore", "--no-open", "--config", config], stdout=subprocess.PIPE
-    ) as process:
+    with spawned([*RUSHLIGHT, "explore", "--no-open", "--config", config], stdout=subprocess.PIPE) as process:
         process.link = Lines(process.stdout).next().strip()
         yield process
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.documents import document, write
+from support.loading import ref
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 FORM = "application/x-www-form-urlencoded"
@@ -32,10 +33,6 @@ def one(*parameters, path="/plots", method="post", body=None, schemas=None, **mo
     operation = {"operationId": "act", "parameters": list(parameters)} | DONE | more
     operation |= {"requestBody": body} if body else {}
     return document({path: {method: operation}}, components={"schemas": schemas or {}})
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
 
 
 PLOT = one(takes("plot", "path"), path="/plots/{plot}/crops", method="get")

@@ -1,7 +1,6 @@
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from support.programs import ROOT
 
 
 async def test_the_examples_in_the_manual_run(started):

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from rushlight.gateway import ConfigError, Gateway, McpApp
 from support.documents import write
-from support.gateways import ERAS, WAIT_SECONDS, _process
+from support.gateways import ERAS, WAIT_SECONDS, spawned
 
 KEY = {"x-key": "open-sesame"}
 SERVICE = """
@@ -53,7 +53,7 @@ def service(tmp_path, *options):
     write(tmp_path / "service.py", SERVICE)
     paths = os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2] / "examples")])
     arguments = [sys.executable, "-m", "uvicorn", "service:app", "--port", 0, "--no-access-log", *options]
-    with _process(arguments, env=os.environ | {"DESK_KEY": KEY["x-key"], "PYTHONPATH": paths}) as process:
+    with spawned(arguments, env=os.environ | {"DESK_KEY": KEY["x-key"], "PYTHONPATH": paths}) as process:
         process.url = process.log.until(r"running on (http://\S+)")[1] + "/assistant/mcp"
         yield process
 

@@ -77,7 +77,7 @@ class Lines:
 
 
 @contextmanager
-def _process(arguments, **options):
+def spawned(arguments, **options):
     process = subprocess.Popen(list(map(str, arguments)), stderr=subprocess.PIPE, **options)
     process.log = Lines(process.stderr)
     try:
@@ -95,7 +95,7 @@ def _process(arguments, **options):
 @contextmanager
 def streaming(*args, port=0):
     """`rushlight stream ARGS` on a free port. The process has `url` (ending in /mcp), `root` and `log`."""
-    with _process([*RUSHLIGHT, "stream", "--port", port, *args], stdin=subprocess.DEVNULL) as process:
+    with spawned([*RUSHLIGHT, "stream", "--port", port, *args], stdin=subprocess.DEVNULL) as process:
         process.url, process.root = process.log.until(r"at ((http://\S+)/mcp)").groups()
         yield process
 
@@ -129,5 +129,5 @@ class Raw:
 
 @contextmanager
 def raw_stdio(*args, program=(*RUSHLIGHT, "start")):
-    with _process([*program, *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with spawned([*program, *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield Raw(process)

@@ -21,10 +21,8 @@ from rushlight.gateway.secrets import MASK, mask
 from rushlight.gateway.sources.mcp.oauth import LoginRequired, OAuthTable, http_auth
 from support import remote_server
 from support.api import Api, Reply
-from support.gateways import eventually
+from support.gateways import RUSHLIGHT, eventually
 from support.servers import free_port
-
-RUSHLIGHT = [sys.executable, "-m", "rushlight.gateway.cli"]
 
 
 class Issuer(Api):

@@ -11,7 +11,7 @@ import pytest
 from rushlight.gateway import Gateway
 from rushlight.gateway.config.table import ConfigError
 from rushlight.policies.caller import Caller
-from support.gateways import command, eventually, raw_stdio
+from support.gateways import alive, command, eventually, raw_stdio
 
 UNRULY = str(Path(__file__).with_name("unruly.py"))
 YES = {"action": "accept", "content": {}}
@@ -23,11 +23,6 @@ def unruly(tmp_path):
         return {"mcp": [sys.executable, "-IS", UNRULY, quirk], "cwd": str(tmp_path), **more}
 
     return table
-
-
-def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 async def soon(condition):
