@@ -10,13 +10,15 @@ from rushlight.policies.caller import Caller
 FILE_HINT = 'A file: call the tool "upload" first, to learn what to pass. Short text can go as it is.'
 """Describes, in a schema, a string argument that goes through `Call.read_file`."""
 
+OCTETS = "application/octet-stream"
+
 
 @dataclass(frozen=True, slots=True)
 class Blob:
     """Bytes. In a result, the door makes an image block or a link of them."""
 
     data: bytes
-    media_type: str = "application/octet-stream"
+    media_type: str = OCTETS
     name: str | None = None
 
 

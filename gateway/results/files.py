@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
-from rushlight.gateway.calls import Blob
+from rushlight.gateway.calls import OCTETS, Blob
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?(?:;[\w-]+=[\w.-]+)*(;base64)?,", re.ASCII)
 _NAMES_A_FILE = re.compile(
@@ -44,6 +44,10 @@ class Files(ABC):
         return Blob(value.encode(), "text/plain")
 
 
+def file_too_large(max_bytes: int) -> ToolError:
+    return ToolError("too_large", f"A file is at most {max_bytes:,} bytes.")
+
+
 def not_a_file(reason: str) -> ToolError:
     advice = 'Call the tool "upload" to learn how to pass a file. To send this very text, use a data: URL.'
     return ToolError("invalid_arguments", f"{reason} {advice}")
@@ -56,4 +60,4 @@ def safe_name(blob: Blob) -> str:
 
 
 def media_type_of(name: str) -> str:
-    return mimetypes.guess_type(name)[0] or "application/octet-stream"
+    return mimetypes.guess_type(name)[0] or OCTETS

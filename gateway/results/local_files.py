@@ -14,7 +14,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.calls import Blob
 from rushlight.gateway.config.settings import Settings
-from rushlight.gateway.results.files import Files, media_type_of, not_a_file, safe_name
+from rushlight.gateway.results.files import Files, file_too_large, media_type_of, not_a_file, safe_name
 
 
 class LocalFiles(Files):
@@ -74,7 +74,7 @@ class LocalFiles(Files):
             if not path.is_file():
                 raise not_a_file("There is no such file.")
             if path.stat().st_size > settings.limits.upload_bytes:
-                raise ToolError("too_large", f"A file is at most {settings.limits.upload_bytes:,} bytes.")
+                raise file_too_large(settings.limits.upload_bytes)
             return Blob(path.read_bytes(), media_type_of(path.name), path.name)
         except (OSError, ValueError):
             raise not_a_file("That file cannot be read.") from None

@@ -6,6 +6,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
 from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.results.files import file_too_large
 from rushlight.gateway.results.linked_files import LinkedFiles
 
 _STATUS = {"invalid_cursor": 404, "too_large": 413}
@@ -46,14 +47,13 @@ async def _upload(request: Request, files: LinkedFiles, token: str) -> Response:
     if request.headers.get("content-type", "").startswith("multipart/form-data"):
         return PlainTextResponse("Send the file itself, not a form: curl -T FILE URL\n", 415)
     limit = files.limits.upload_bytes
-    too_large = ToolError("too_large", f"A file is at most {limit:,} bytes.")
     if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+        raise file_too_large(limit)
     owner, key = await files.claim_upload(token)
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
         if len(data) > limit:
-            raise too_large
+            raise file_too_large(limit)
     await files.store.keep(owner, key, bytes(data), files.limits.kept_seconds)
     return PlainTextResponse(f"Received {len(data):,} bytes.\n", 201)

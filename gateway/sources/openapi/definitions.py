@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from rushlight.catalogue.operation import JsonObject, Operation
-from rushlight.catalogue.schemas.structure import fields_of
+from rushlight.catalogue.schemas.structure import fields_of, mapping
 from rushlight.gateway.calls import FILE_HINT, Call, Result
 from rushlight.gateway.sources.base import Definition
 from rushlight.gateway.sources.openapi.document.blocks import Blocks
 from rushlight.gateway.sources.openapi.document.compiled import Argument, Contents, Payload, Recipe, Span
 from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, is_file
-from rushlight.gateway.sources.openapi.document.values import as_object, is_true
+from rushlight.gateway.sources.openapi.document.values import is_true
 from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Location, Parameter
 from rushlight.gateway.sources.openapi.settings import is_reserved_header
 
@@ -142,7 +142,7 @@ class _OpenDocument:
         files: JsonObject = {}
         for name, fields in self._fields(schema, uses).items():
             for field in fields:
-                if (argument := _file_argument(as_object(field), definitions)) is not None:
+                if (argument := _file_argument(mapping(field), definitions)) is not None:
                     files[name] = argument
         return files
 
@@ -192,14 +192,14 @@ def _file_argument(field: JsonObject, definitions: JsonObject, hops: int = 4) ->
         return _string(field, FILE_HINT)
     if not hops:
         return None
-    if "items" in field and _file_argument(as_object(field["items"]), definitions, hops - 1):
+    if "items" in field and _file_argument(mapping(field["items"]), definitions, hops - 1):
         return _string(field, f"{FILE_HINT} Give a list of these.") | {
             "type": "array",
             "items": {"type": "string"},
         }
     parts = [*field.get("anyOf", ()), *field.get("allOf", ())]
     parts += [definitions.get(field["$ref"].rpartition("/")[2])] if "$ref" in field else []
-    found = [a for part in parts if (a := _file_argument(as_object(part), definitions, hops - 1))]
+    found = [a for part in parts if (a := _file_argument(mapping(part), definitions, hops - 1))]
     if not found:
         return None
     kinds = list(dict.fromkeys(argument["type"] for argument in found if type(argument["type"]) is str))

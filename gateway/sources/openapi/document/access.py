@@ -5,7 +5,8 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from rushlight.catalogue.operation import JsonObject
-from rushlight.gateway.sources.openapi.document.values import as_list, as_object, as_text, as_texts
+from rushlight.catalogue.schemas.structure import mapping, sequence
+from rushlight.gateway.sources.openapi.document.values import as_text, as_texts
 from rushlight.gateway.sources.openapi.endpoint import SecurityScheme
 from rushlight.gateway.sources.openapi.locations import is_url
 
@@ -14,8 +15,8 @@ VARIABLE = re.compile(r"\{([^{}]+)\}")
 
 def first_server(servers: Any, base: str) -> str | None:
     """The first of `servers` that has an absolute URL, or gets one from where the document was fetched."""
-    for server in map(as_object, as_list(servers) or [{"url": "/"}]):
-        url = _filled(as_text(server.get("url")).strip(), as_object(server.get("variables")))
+    for server in map(mapping, sequence(servers) or [{"url": "/"}]):
+        url = _filled(as_text(server.get("url")).strip(), mapping(server.get("variables")))
         try:
             url = urljoin(base if is_url(base) else "https:", url)
             if is_url(url) and "{" not in url and urlsplit(url).hostname:
@@ -27,7 +28,7 @@ def first_server(servers: Any, base: str) -> str | None:
 
 def _filled(url: str, variables: JsonObject) -> str:
     def value(match: re.Match[str]) -> str:
-        variable = as_object(variables.get(match[1]))
+        variable = mapping(variables.get(match[1]))
         if variable.get("default") is not None:
             return as_text(variable["default"])
         return next(iter(as_texts(variable.get("enum"))), match[0])
@@ -47,6 +48,6 @@ def security_scheme(name: str, scheme: JsonObject) -> SecurityScheme | None:
     if kind == "apikey" and location in ("header", "query", "cookie") and as_text(scheme.get("name")):
         return SecurityScheme(name, "api_key", location, as_text(scheme["name"]))
     if kind in ("oauth2", "openidconnect"):
-        flow = as_object(as_object(scheme.get("flows")).get("clientCredentials")) or scheme
+        flow = mapping(mapping(scheme.get("flows")).get("clientCredentials")) or scheme
         return SecurityScheme(name, "oauth", token_url=as_text(flow.get("tokenUrl")) or None)
     return None

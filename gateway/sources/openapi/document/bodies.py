@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.structure import mapping
 from rushlight.gateway.sources.openapi.document.compiled import BodyKind, Payload
 from rushlight.gateway.sources.openapi.document.references import References
 from rushlight.gateway.sources.openapi.document.schemas import is_file
-from rushlight.gateway.sources.openapi.document.values import as_object, as_text, is_true
+from rushlight.gateway.sources.openapi.document.values import as_text, is_true
 from rushlight.gateway.sources.openapi.endpoint import FieldEncoding
 
 JSON = "application/json"
@@ -35,7 +36,7 @@ def is_json(media_type: str) -> bool:
 def read_payload(request_body: JsonObject, references: References) -> Payload | None:
     offers = [
         _offer(media_type, references.peek(media), references)
-        for media_type, media in as_object(request_body.get("content")).items()
+        for media_type, media in mapping(request_body.get("content")).items()
     ]
     if not offers:
         return None
@@ -51,7 +52,7 @@ def read_payload(request_body: JsonObject, references: References) -> Payload | 
 def _offer(media_type: str, media: JsonObject, references: References) -> Payload:
     schema = media.get("schema", {})
     kind, media_type = _kind(media_type if is_media_type(media_type) else "*/*", references.peek(schema))
-    encodings = {name: _encoding(as_object(how)) for name, how in as_object(media.get("encoding")).items()}
+    encodings = {name: _encoding(mapping(how)) for name, how in mapping(media.get("encoding")).items()}
     return Payload(kind, media_type, schema, encodings=encodings)
 
 
@@ -75,7 +76,7 @@ def _kind(media_type: str, schema: JsonObject) -> tuple[BodyKind, str]:
 def _rank(offer: Payload, references: References) -> tuple[float, bool, bool]:
     schema = references.peek(offer.schema)
     rank: float = _PREFERENCE.index(offer.kind)
-    if offer.kind == "multipart" and any(map(_holds_files, as_object(schema.get("properties")).values())):
+    if offer.kind == "multipart" and any(map(_holds_files, mapping(schema.get("properties")).values())):
         rank = 0.5  # A form could not carry them.
     # Kubernetes offers JSON Patch, which is a list, first; but its one schema describes an object.
     mismatched = "json-patch" in offer.media_type and schema.get("type") != "array"
@@ -83,7 +84,7 @@ def _rank(offer: Payload, references: References) -> tuple[float, bool, bool]:
 
 
 def _holds_files(schema: Any) -> bool:
-    return is_file(as_object(schema)) or is_file(as_object(as_object(schema).get("items")))
+    return is_file(mapping(schema)) or is_file(mapping(mapping(schema).get("items")))
 
 
 def _encoding(encoding: JsonObject) -> FieldEncoding:

@@ -6,12 +6,13 @@ from typing import Any
 
 from rushlight.catalogue.analysis import split_name
 from rushlight.catalogue.operation import Entry, JsonObject
+from rushlight.catalogue.schemas.structure import mapping, sequence
 from rushlight.catalogue.section import INDEXED_DESCRIPTION
 from rushlight.catalogue.text import plain
 from rushlight.gateway.sources.openapi.document.operations import Found
 from rushlight.gateway.sources.openapi.document.references import References
 from rushlight.gateway.sources.openapi.document.safety import annotations
-from rushlight.gateway.sources.openapi.document.values import as_list, as_object, as_text, as_texts, is_true
+from rushlight.gateway.sources.openapi.document.values import as_text, as_texts, is_true
 
 RAW_DESCRIPTION = 2 * INDEXED_DESCRIPTION  # Characters before cleaning, of which up to half are markup.
 NOTE = 200
@@ -65,14 +66,14 @@ class EntryWriter:
         schema = self._peek(raw)
         words.append(name)
         if values := schema.get("enum"):
-            words += [value for value in as_list(values)[:MAX_ENUM] if type(value) is str]
+            words += [value for value in sequence(values)[:MAX_ENUM] if type(value) is str]
         if type(text := about.get("description") or schema.get("description")) is str:
             if (note := self._notes.get(text)) is None:
                 note = self._notes[text] = plain(text[:NOTE])
             notes.append(note)
 
     def _body(self, schema: Any) -> _Fields:
-        if type(ref := as_object(schema).get("$ref")) is not str:
+        if type(ref := mapping(schema).get("$ref")) is not str:
             return self._fields(schema)
         if ref not in self._bodies:
             self._bodies[ref] = self._fields(schema)
@@ -83,15 +84,15 @@ class EntryWriter:
         fields: JsonObject = {}
         branches = [schema]
         for branch in map(self._peek, islice(branches, MAX_BRANCHES)):
-            fields.update(islice(as_object(branch.get("properties")).items(), MAX_FIELDS))
+            fields.update(islice(mapping(branch.get("properties")).items(), MAX_FIELDS))
             for keyword in ("allOf", "oneOf", "anyOf"):
-                branches += as_list(branch.get(keyword))[:MAX_BRANCHES]
+                branches += sequence(branch.get(keyword))[:MAX_BRANCHES]
             if "items" in branch:
                 branches.append(branch["items"])
         words: list[str] = []
         notes: list[str] = []
         for name, field in islice(fields.items(), MAX_FIELDS):
-            if not is_true(as_object(field).get("readOnly")):
+            if not is_true(mapping(field).get("readOnly")):
                 self._add(name, field, {}, words, notes)
         return words, notes
 

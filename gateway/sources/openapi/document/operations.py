@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.structure import mapping, sequence
 from rushlight.gateway.sources.openapi.document import swagger
 from rushlight.gateway.sources.openapi.document.access import VARIABLE, first_server, security_scheme
 from rushlight.gateway.sources.openapi.document.bodies import is_json, is_media_type, read_payload
 from rushlight.gateway.sources.openapi.document.compiled import Argument, Recipe
 from rushlight.gateway.sources.openapi.document.limits import DocumentError
 from rushlight.gateway.sources.openapi.document.references import References
-from rushlight.gateway.sources.openapi.document.values import as_list, as_object, as_text, as_texts, is_true
+from rushlight.gateway.sources.openapi.document.values import as_text, as_texts, is_true
 from rushlight.gateway.sources.openapi.endpoint import SecurityScheme
 
 _METHODS = {"get", "put", "post", "delete", "options", "head", "patch", "trace", "query"}
@@ -35,7 +36,7 @@ class Found:
 
 class OperationReader:
     def __init__(self, document: Any, references: References) -> None:
-        self.document = document = as_object(document)
+        self.document = document = mapping(document)
         self.version = as_text(document.get("openapi") or document.get("swagger"))
         if not self.version:
             raise DocumentError("it is not an OpenAPI document: it has no `openapi` or `swagger` version")
@@ -63,7 +64,7 @@ class OperationReader:
                 self.skipped.append((path, str(error)))
                 continue
             methods = {key.upper(): value for key, value in item.items() if key.lower() in _METHODS}
-            for method, raw in (as_object(item.get("additionalOperations")) | methods).items():
+            for method, raw in (mapping(item.get("additionalOperations")) | methods).items():
                 try:
                     operation = self._object(raw, "the operation")
                     yield Found(method.upper(), path, operation, self._recipe(method, path, item, operation))
@@ -145,7 +146,7 @@ class OperationReader:
 
     def _argument(self, parameter: JsonObject) -> Argument:
         schema, media_type = parameter.get("schema"), None
-        if content := as_object(parameter.get("content")):
+        if content := mapping(parameter.get("content")):
             media_type, media = next(iter(content.items()))
             schema = self._references.peek(media).get("schema")
         elif schema is None or self._is_swagger:
@@ -178,7 +179,7 @@ class OperationReader:
             if self._is_swagger:
                 content = swagger.response_content(response, self._inherited(operation, "produces"))
             else:
-                content = as_object(response.get("content"))
+                content = mapping(response.get("content"))
             for media_type, media in content.items():
                 if is_media_type(media_type):
                     accept[media_type] = None
@@ -199,6 +200,6 @@ class OperationReader:
         if required is None:  # Many documents declare their schemes, and forget to require them.
             return tuple((scheme,) for scheme in self._schemes.values())
         return tuple(
-            tuple(self._schemes[name] for name in as_object(alternative) if name in self._schemes)
-            for alternative in as_list(required)
+            tuple(self._schemes[name] for name in mapping(alternative) if name in self._schemes)
+            for alternative in sequence(required)
         )

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.structure import mapping, sequence
 from rushlight.catalogue.text import to_json
-from rushlight.gateway.sources.openapi.document.values import as_list, as_object, as_texts, is_true
+from rushlight.gateway.sources.openapi.document.values import as_texts, is_true
 
 Lookup = Callable[[str], tuple[str, Any] | None]
 """For a reference, its key in `$defs` and its target; or None if it leads nowhere."""
@@ -52,14 +53,12 @@ class Converter:
     def inline(self, schema: Any, uses: list[Use]) -> JsonObject:
         """As `convert`, but a schema that only refers to another is replaced by it."""
         seen = set()
-        while type(ref := as_object(schema).get("$ref")) is str and ref not in seen:
+        while type(ref := mapping(schema).get("$ref")) is str and ref not in seen:
             if (self._ref_siblings and schema.keys() - _BESIDE_REF) or not (found := self._lookup(ref)):
                 break
             seen.add(ref)
-            schema = as_object(found[1]) | {
-                k: v for k, v in schema.items() if k in _BESIDE_REF and k != "$ref"
-            }
-        return as_object(self.convert(schema, uses))
+            schema = mapping(found[1]) | {k: v for k, v in schema.items() if k in _BESIDE_REF and k != "$ref"}
+        return mapping(self.convert(schema, uses))
 
     def definitions(self, uses: list[Use], max_hops: int | None = None) -> JsonObject:
         """The `$defs` that `uses` need. Those more than `max_hops` references away accept anything."""
@@ -95,7 +94,7 @@ class Converter:
                 uses.append(use := (value, self._newly_hidden(value, hidden)))
                 result[keyword] = f"#/$defs/{self._key(use)}"
             elif keyword in _NAMED_SCHEMAS:
-                named = as_object(value).items()
+                named = mapping(value).items()
                 result[keyword] = {name: self.convert(s, uses) for name, s in named if name not in hidden}
             elif keyword in ("items", "prefixItems") and type(value) is list:
                 # A list of one is meant as the schema of every item.
@@ -105,7 +104,7 @@ class Converter:
                 )
             elif keyword in _ONE_SCHEMA:
                 result[keyword] = self.convert(value, uses)
-            elif keyword in _COMBINED and as_list(value):
+            elif keyword in _COMBINED and sequence(value):
                 result[keyword] = [self.convert(part, uses, hidden) for part in value]
             elif keyword == "example" and value is not None:
                 result.setdefault("examples", [value])
@@ -136,10 +135,10 @@ class Converter:
         """The properties that `schema` and all it extends mention, and those among them to leave out."""
         if depth > _MAX_ANCESTRY:
             return _NONE, _NONE
-        properties = as_object(schema.get("properties"))
+        properties = mapping(schema.get("properties"))
         mentioned = frozenset((*properties, *as_texts(schema.get("required"))))
         hidden = frozenset(name for name, part in properties.items() if self._is_left_out(part))
-        bases = [self._property_names(as_object(part), depth + 1) for part in as_list(schema.get("allOf"))]
+        bases = [self._property_names(mapping(part), depth + 1) for part in sequence(schema.get("allOf"))]
         if type(ref := schema.get("$ref")) is str:
             bases.append(self._target_property_names(ref, depth + 1))
         return mentioned.union(*(base[0] for base in bases)), hidden.union(*(base[1] for base in bases))
@@ -148,7 +147,7 @@ class Converter:
         if ref not in self._properties:
             self._properties[ref] = _NONE, _NONE  # Ends a cycle.
             if found := self._lookup(ref):
-                self._properties[ref] = self._property_names(as_object(found[1]), depth)
+                self._properties[ref] = self._property_names(mapping(found[1]), depth)
         return self._properties[ref]
 
     def _is_left_out(self, schema: Any, hops: int = 4) -> bool:
@@ -158,14 +157,14 @@ class Converter:
             return is_true(schema[self._left_out])
         if type(ref := schema.get("$ref")) is str and (found := self._lookup(ref)):
             return self._is_left_out(found[1], hops - 1)
-        return any(self._is_left_out(part, hops - 1) for part in as_list(schema.get("allOf"))[:4])
+        return any(self._is_left_out(part, hops - 1) for part in sequence(schema.get("allOf"))[:4])
 
 
 def _required(schema: JsonObject) -> list[str]:
     """Older habits put `required: true` on the property itself."""
-    properties = as_object(schema.get("properties")).items()
+    properties = mapping(schema.get("properties")).items()
     marked = [name for name, part in properties if type(part) is dict and part.get("required") is True]
-    return list(dict.fromkeys(as_texts(as_list(schema.get("required"))) + marked))
+    return list(dict.fromkeys(as_texts(sequence(schema.get("required"))) + marked))
 
 
 def _modernise(schema: JsonObject) -> None:
@@ -189,13 +188,13 @@ def _modernise(schema: JsonObject) -> None:
 
 def _reconcile_enum(schema: JsonObject) -> None:
     """An enum whose values are not of the stated type would refuse every value."""
-    values, kind = as_list(schema["enum"]), schema.get("type")
+    values, kind = sequence(schema["enum"]), schema.get("type")
     if not values:
         del schema["enum"]
     elif kind == "string":
         schema["enum"] = [to_json(value) if isinstance(value, int | float) else value for value in values]
     elif kind == "array" and not any(type(value) is list for value in values):
-        schema["items"] = {"enum": schema.pop("enum")} | as_object(schema.get("items"))
+        schema["items"] = {"enum": schema.pop("enum")} | mapping(schema.get("items"))
     elif kind in ("integer", "number", "boolean", "object") and all(type(value) is str for value in values):
         del schema["type"]
 

@@ -2,16 +2,6 @@
 
 from typing import Any
 
-from rushlight.catalogue.operation import JsonObject
-
-
-def as_object(value: Any) -> JsonObject:
-    return value if type(value) is dict else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if type(value) is list else []
-
 
 def as_text(value: Any) -> str:
     return value if type(value) is str else str(value) if type(value) in (int, float) else ""

@@ -8,10 +8,10 @@ import msgspec
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import to_json
-from rushlight.gateway.calls import Blob
+from rushlight.gateway.calls import OCTETS, Blob
 from rushlight.gateway.sources.openapi.endpoint import Body, FieldEncoding
 from rushlight.gateway.sources.openapi.http import styles
-from rushlight.gateway.sources.openapi.http.media import OCTETS, media_type
+from rushlight.gateway.sources.openapi.http.media import media_type
 
 ReadFile = Callable[[str], Awaitable[Blob]]
 

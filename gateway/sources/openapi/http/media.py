@@ -6,7 +6,7 @@ from email.message import Message
 from functools import lru_cache
 from typing import NamedTuple
 
-OCTETS = "application/octet-stream"
+from rushlight.gateway.calls import OCTETS
 
 _NAME = re.compile(r"[\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127}", re.ASCII)
 _JSON = re.compile(r".*[/+-]json(-[\d.]+)?")

@@ -13,11 +13,11 @@ import msgspec
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip
-from rushlight.gateway.calls import Blob, Result, text_block
+from rushlight.gateway.calls import OCTETS, Blob, Result, text_block
 from rushlight.gateway.outbound.messages import Response
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.masking import Mask
-from rushlight.gateway.sources.openapi.http.media import OCTETS, MediaType, decode, media_type
+from rushlight.gateway.sources.openapi.http.media import MediaType, decode, media_type
 
 MESSAGE_BYTES = 3_000
 HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
