@@ -9,7 +9,7 @@ from rushlight.gateway.config.files import included_paths, interpolated, read_to
 from rushlight.gateway.config.policy import PolicySettings
 from rushlight.gateway.config.salvage import salvaged_auth, salvaged_policy
 from rushlight.gateway.config.settings import Settings
-from rushlight.gateway.config.table import ConfigError
+from rushlight.gateway.config.table import ConfigError, listed
 from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
 from rushlight.gateway.sources.settings import SourceSettings
 
@@ -143,7 +143,7 @@ def _read_included(path: Path) -> dict[str, Any]:
 
 
 def _patterns(value: Any) -> list[str]:
-    patterns = [value] if isinstance(value, str) else value or []
+    patterns = listed(value) or []
     if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
         raise ConfigError("include: should be a list of file patterns")
     return patterns

@@ -5,22 +5,17 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat
 
-from rushlight.gateway.config.table import Table
+from rushlight.gateway.config.table import Table, names_server
 from rushlight.gateway.secrets import Secret, remember
 
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss")
 
 
 def _store_url(url: Secret) -> Secret:
-    try:
-        parts = urlsplit(url.reveal())
-        valid = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
-    except ValueError:  # Its message may quote the password.
-        valid = False
-    if not valid:
+    if not names_server(url.reveal(), _SCHEMES):
         raise ValueError("should be a valkey://, valkeys://, redis:// or rediss:// URL")
-    if parts.password:
-        remember(parts.password, unquote(parts.password))
+    if password := urlsplit(url.reveal()).password:
+        remember(password, unquote(password))
     return url
 
 

@@ -1,7 +1,6 @@
 """What every table of the configuration shares."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -31,12 +30,18 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def web_url(url: str) -> str:
-    with suppress(ValueError):  # Its message may quote a password.
+def names_server(url: str, schemes: tuple[str, ...]) -> bool:
+    try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    raise ValueError(NOT_A_WEB_URL)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # Its message may quote a password.
+        return False
+
+
+def web_url(url: str) -> str:
+    if not names_server(url, ("http", "https")):
+        raise ValueError(NOT_A_WEB_URL)
+    return url
 
 
 WebUrl = Annotated[str, AfterValidator(web_url)]

@@ -1,6 +1,7 @@
 """`select`, at a bounded cost. A short expression can ask for exponential work."""
 
 import asyncio
+import math
 import sys
 from contextlib import suppress
 from typing import Any
@@ -44,10 +45,7 @@ def _growth(node: Any) -> float:
     growths = [_growth(child) for child in _children(node)]
     if node["type"].startswith("multi_select"):
         return sum(growths)
-    product = 1.0
-    for growth in growths:
-        product *= growth
-    return product
+    return math.prod(growths, start=1.0)
 
 
 async def _in_own_process(expression: str, text: bytes, max_bytes: int) -> bytes:
