@@ -1,7 +1,11 @@
 """The policy in force, and the versions of sources that it holds back."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
+
+from msgspec import structs
 
 from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.section import Section
@@ -33,6 +37,7 @@ class Warden:
         self._hook = hook
         self._departed: dict[str, Section] = {}
         self._lingering: list[Rule] = []
+        self._bound: dict[str, list[Rule]] = {}
         self._settings, self._rules = settings, _rules_of(settings)
 
     def adopt(self, settings: Settings) -> None:
@@ -42,21 +47,39 @@ class Warden:
             self._rules = _rules_of(settings)
         self._settings = settings
 
-    def settle(self) -> None:
+    def settle(self, failed: Iterable[str]) -> None:
+        """The last good version of each `failed` source keeps the old restrictions while it serves."""
+        for source in failed:
+            self._bound.setdefault(source, []).extend(
+                replace(rule, selector=structs.replace(rule.selector, sources=(source,)))
+                for rule in self._lingering
+                if rule.selector.reaches(source)
+            )
         self._lingering = []
 
     def guard(self) -> Guard:
         policy = self._settings.policy
+        lingering = [*self._lingering, *chain.from_iterable(self._bound.values())]
         hooks: list[Hook | None] = [ReadOnly() if self._settings.read_only else None]
         if policy and not policy.hook_alone:
-            hooks.append(Rules([*self._rules, *self._lingering], policy.default == "allow"))
+            hooks.append(Rules([*self._rules, *lingering], policy.default == "allow"))
         elif policy is None and self._settings.auth and self._hook is None:
             hooks.append(Rules([]))  # A reload brought callers, and nothing yet that they may do.
-        elif self._lingering:
-            hooks.append(Rules(self._lingering, default_allow=True))
+        elif lingering:
+            hooks.append(Rules(lingering, default_allow=True))
         return Guard(
             [hook for hook in (*hooks, policy.hook if policy else None, self._hook) if hook is not None]
         )
+
+    def release(self, before: Mapping[str, Served], after: Mapping[str, Served]) -> None:
+        """`after` is about to be served in place of `before`."""
+        self._bound = {
+            name: rules
+            for name, rules in self._bound.items()
+            if name in before
+            and name in after
+            and before[name].listing.section is after[name].listing.section
+        }
 
     def vetted(self, before: Mapping[str, Served], offered: Mapping[str, Served]) -> dict[str, Served]:
         """`offered`, but with the last good version of any source whose new one would slip past a rule."""

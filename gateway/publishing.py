@@ -107,7 +107,7 @@ class Publisher:
         self._sources_changed()
         assert self._publishing
         if await asyncio.shield(self._publishing):
-            self.warden.settle()
+            self.warden.settle(name for name, member in self.fleet.members.items() if member.error)
             self._swap(self.edition.served, self.edition.catalogue, self.edition.rankers)
 
     def _sources_changed(self) -> None:
@@ -146,6 +146,7 @@ class Publisher:
     def _swap(self, served: Mapping[str, Served], catalogue: Catalogue, rankers: list[Ranker]) -> None:
         settings = self.settings
         keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
+        self.warden.release(self._edition.served if self._edition else {}, served)
         guard, sealer = self.warden.guard(), Sealer(keys, self._clock)
         self._edition = Edition(
             settings, served, catalogue, rankers, guard, sealer, self._store, self._admission, self._observer

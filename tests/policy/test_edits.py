@@ -101,3 +101,16 @@ async def test_a_token_is_revoked_despite_a_typo_beside_it(started, edit):
     await gateway.reload()
 
     assert set(gateway.settings.auth.tokens) == {"ana", "di"}
+
+
+async def test_a_last_good_version_keeps_the_rule_that_was_mended_for_its_successor(started, edit, tmp_path):
+    gateway = await started(config=edit(ALLOW_ALL + rule("deny", "lib_remove*")))
+    write(tmp_path / "specs/lib.json", "{ half")
+    edit(ALLOW_ALL + rule("deny", "lib_discard1"))
+
+    await gateway.reload()
+    assert await shown(gateway) == {"read0", "read2"}
+
+    renamed(tmp_path / "specs/lib.json")
+    await gateway.reload()
+    assert await shown(gateway) == {"read0", "read2", "remove3", "read4"}
