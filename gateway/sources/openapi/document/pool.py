@@ -48,8 +48,8 @@ class _Worker:
     def run(self, job: Job) -> Outcome:
         try:
             process = self._process = self._process or _start()
-        except OSError:
-            return _compile_here(job)  # Where processes cannot be started, that only costs speed.
+        except OSError as error:
+            return Outcome(error=f"no process could be started to read it: {error.strerror}")
         assert process.stdin and process.stdout
         try:
             send(process.stdin, job)
