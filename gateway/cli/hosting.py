@@ -56,6 +56,19 @@ def _add_to_click(group: Any, name: str, run: _Run) -> None:
 
     callback = click.pass_context(lambda context: run(context.args))
     group.add_command(click.Command(name, _UNPARSED, callback, help=_HELP))
+    group.parse_args = _taking_over(group.parse_args, name, run)
+
+
+def _taking_over(parse_args: Callable[..., Any], name: str, run: _Run) -> Callable[..., Any]:
+    """An editor passes none of the root's options, and what the root's callback prints is not MCP."""
+
+    def parse(*given: Any) -> Any:
+        *_, context, words = given
+        if words[:1] == [name] and not context.resilient_parsing:
+            run(words[1:])
+        return parse_args(*given)
+
+    return parse
 
 
 def _add_to_typer(app: Any, name: str, run: _Run) -> None:
@@ -69,12 +82,23 @@ def _add_to_typer(app: Any, name: str, run: _Run) -> None:
     def mcp(context: typer.Context) -> None:
         run(context.args)
 
+    base = typer.main.solve_typer_info_defaults(typer.models.TyperInfo(app)).cls or typer.core.TyperGroup
+    root = type(base.__name__, (base,), {"parse_args": _taking_over(base.parse_args, name, run)})
+    (app.registered_callback or app.info).cls = root
+
 
 def _add_to_argparse(parser: Any, name: str, run: _Run) -> None:
     (commands,) = (action for action in parser._actions if hasattr(action, "add_parser"))
-    commands.add_parser(name, help=_HELP).parse_known_args = lambda words=None, namespace=None: run(
-        sys.argv[2:] if words is None else words
-    )
+    commands.add_parser(name, help=_HELP).parse_known_args = lambda words, namespace=None: run(words)
+    parse_known_args = parser.parse_known_args
+
+    def parse(args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+        words = sys.argv[1:] if args is None else list(args)
+        if words[:1] == [name]:  # Or a positional of the root would take it.
+            run(words[1:])
+        return parse_known_args(words, namespace)
+
+    parser.parse_known_args, parser.rushlight_word = parse, name
 
 
 def _refuse() -> NoReturn:

@@ -104,3 +104,65 @@ def test_a_program_without_subcommands_is_refused():
     for cli in (lone, argparse.ArgumentParser()):
         with pytest.raises(TypeError, match="subcommands"):
             add_mcp(cli)
+
+
+DEMANDING = {
+    "click": PROGRAMS["click"]
+    .replace(
+        "def cli() -> None:",
+        "@click.option('--site', required=True)\ndef cli(site, say=print):",
+    )
+    .replace('"""Look after the greenhouse."""', "say('at', site)"),
+    "typer": PROGRAMS["typer"].replace("root(): pass", "root(site: str = typer.Option()): print('at', site)"),
+    "argparse": PROGRAMS["argparse"]
+    .replace("water = ", "cli.add_argument('--site', required=True)\ncli.add_argument('house')\nwater = ")
+    .replace("print(f", "print('at', given.site)\nprint(f"),
+}
+
+
+def called(entry, arguments):
+    with raw_stdio(*entry["args"], program=[entry["command"]]) as session:
+        call = {"name": "greenhouse_water", "arguments": arguments}
+        return json.loads(
+            session.ask("tools/call", name="call_tool", arguments=call)["result"]["content"][0]["text"]
+        )
+
+
+def enabled(folder, *program):
+    line = [*program, "mcp", "cursor", "enable", "--config-path", "editor.json"]
+    subprocess.run(line, cwd=folder, check=True, timeout=120)
+    return json.loads((folder / "editor.json").read_text())["mcpServers"]["greenhouse"]
+
+
+@pytest.mark.parametrize("framework", DEMANDING)
+def test_the_root_may_need_options_and_may_print(tmp_path, framework):
+    entry = enabled(tmp_path, sys.executable, write(tmp_path / "greenhouse.py", DEMANDING[framework]))
+    args = ["glass", "east"] if framework == "argparse" else ["east"]
+
+    assert called(entry, {"flags": {"site": "Kew"}, "args": args})["stdout"] == "at Kew\neast got 2 l\n"
+
+
+def test_a_roots_positional_cannot_start_the_mcp_command(tmp_path):
+    text = DEMANDING["argparse"].replace("'--site', required=True", "'--site'")
+    entry = enabled(tmp_path, sys.executable, write(tmp_path / "greenhouse.py", text))
+
+    assert called(entry, {"args": ["mcp", "east"]})["error"]["code"] == "invalid_arguments"
+
+
+def test_a_package_run_from_its_own_folder_is_found_from_any_other(tmp_path):
+    (tmp_path / "greenhouse").mkdir()
+    write(tmp_path / "greenhouse/__init__.py", PROGRAMS["click"].removesuffix("cli()\n"))
+    write(tmp_path / "greenhouse/__main__.py", "from . import cli\ncli()")
+
+    entry = enabled(tmp_path, sys.executable, "-m", "greenhouse")
+
+    assert called(entry, {"args": ["east"]})["stdout"] == "east got 2 l\n"
+
+
+def test_help_and_search_owe_nothing_to_a_configuration(tmp_path):
+    program = write(tmp_path / "greenhouse.py", PROGRAMS["click"])
+
+    for words in (["start"], ["search"], ["cursor", "enable"]):
+        assert "rushlight.toml" not in run(program, "mcp", *words, "--help").stdout
+    assert "east got" in run(program, "mcp", "call", "greenhouse_water", '{"args": ["east"]}').stdout
+    assert "greenhouse_water" in run(program, "mcp", "search", "water").stdout

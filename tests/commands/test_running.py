@@ -5,6 +5,7 @@ import asyncio
 import json
 import sys
 
+import click
 import pytest
 
 from rushlight.gateway import Gateway
@@ -121,3 +122,34 @@ def test_source_defaults_replace_the_defaults():
     changed = Gateway(sources, source_defaults={"max_concurrent": 4}).settings.sources["app"]
 
     assert (plain.max_concurrent, plain.timeout_seconds, changed.max_concurrent) == (1, 300, 4)
+
+
+def forced_by_a_variable():
+    return click.Command("app", params=[click.Option(["--force"], is_flag=True, envvar="T_FORCE")])
+
+
+def forced_by_a_default_map():
+    settings = {"default_map": {"force": True}}
+    return click.Command("app", settings, params=[click.Option(["--force"], is_flag=True)])
+
+
+def forced_by_a_default():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--force", action="store_true", default=True)
+    return parser
+
+
+@pytest.mark.parametrize(
+    ("tree", "value", "code"),
+    [
+        (forced_by_a_variable, "0", None),
+        (forced_by_a_variable, "1", "invalid_arguments"),
+        (forced_by_a_default_map, "", "invalid_arguments"),
+        (forced_by_a_default, "", "invalid_arguments"),
+    ],
+)
+async def test_false_is_refused_for_a_switch_that_would_stay_on(front, tree, value, code):
+    client = await front(tree, python(""), env={"T_FORCE": value})
+
+    assert (await client.call("app_run", {"flags": {"force": False}})).code == code
+    assert not (await client.call("app_run", {"flags": {"force": True}})).failed

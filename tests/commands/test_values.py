@@ -40,7 +40,7 @@ def tree_of(framework):
 
 def words_for(tree, **arguments):
     (command,) = walk((read_tree(tree),))
-    return command_line(command, arguments)
+    return command_line(command, arguments, {})
 
 
 def expected(flags, args):
@@ -120,7 +120,7 @@ def test_what_click_expands_on_windows_is_refused_there(monkeypatch):
     (command,) = walk((read_tree(tree_of("click")),))
     with monkeypatch.context() as patch, pytest.raises(ToolError, match="expand"):
         patch.setattr(sys, "platform", "win32")
-        command_line(command, {"args": ["z", "*.txt"]})
+        command_line(command, {"args": ["z", "*.txt"]}, {})
 
 
 def test_an_optional_value_is_given_bare_or_refused():

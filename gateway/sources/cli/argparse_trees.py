@@ -44,6 +44,7 @@ def read_argparse(
         children={each: partial(_child, group, each, (*above, parser)) for each in subcommands},
         flag_prefixes=parser.prefix_chars,
         file_prefixes=parser.fromfile_prefix_chars or "",
+        mcp_word=getattr(parser, "rushlight_word", None),
         takes_negatives=not parser._has_negative_number_optionals,
         takes_remainder=any(each.nargs == argparse.REMAINDER for each in positionals),
     )
@@ -74,7 +75,8 @@ def _flag(action: argparse.Action) -> Flag:
         negation = f"--no-{flag.name}" if f"--no-{flag.name}" in action.option_strings else None
         return replace(flag, kind="switch", negation=negation, default=_default(action))
     if action.nargs == 0:
-        return replace(flag, kind="switch")
+        stays_on = action.const is True and action.default is True
+        return replace(flag, kind="switch", default=stays_on or None)
     least, most = _counts(action)
     if isinstance(action, argparse._ExtendAction) and most is None:
         least = most = 1  # The same list results from one value at a time, and then any value will do.

@@ -81,9 +81,13 @@ def _flag(option: Any, context: Any) -> Flag:
     if option.is_flag:
         negation = longest(option.secondary_opts) if option.secondary_opts else None
         # Typer's switch can only turn on. One that is on already has no way to say false.
-        stays_on = option.default is True and getattr(option, "flag_activation_value", True) is True
-        default = shown_default(option.default) if negation or stays_on else None
-        return replace(flag, kind="switch", negation=negation, default=default)
+        preset = (context.default_map or {}).get(option.name, option.default)
+        stays_on = preset is True and getattr(option, "flag_activation_value", True) is True
+        default = shown_default(preset) if negation or stays_on else None
+        variables = [option.envvar] if isinstance(option.envvar, str) else list(option.envvar or ())
+        if context.auto_envvar_prefix and option.allow_from_autoenv:
+            variables.append(f"{context.auto_envvar_prefix}_{option.name.upper()}")
+        return replace(flag, kind="switch", negation=negation, default=default, variables=tuple(variables))
     return replace(
         flag,
         values=_values(option),

@@ -33,7 +33,7 @@ class Runner:
         if not cwd.is_dir():
             raise SourceError(f"its cwd, {cwd}, is not a folder")
         place = str(cwd / program) if os.path.dirname(program) else program
-        found = shutil.which(place, path=self._environment().get("PATH"))
+        found = shutil.which(place, path=self.environment().get("PATH"))
         if not found:
             raise SourceError(f"cannot run {program}: there is no such program")
         if sys.platform == "win32" and found.lower().endswith((".bat", ".cmd")):
@@ -56,7 +56,7 @@ class Runner:
     async def _start(self, words: Sequence[str], output: "_Output") -> ProcessGroup:
         command, cwd = self._settings.command, self._settings.cwd
         try:
-            return await ProcessGroup.start([*command, *words], output.add, env=self._environment(), cwd=cwd)
+            return await ProcessGroup.start([*command, *words], output.add, env=self.environment(), cwd=cwd)
         except OSError as error:
             if error.errno == errno.E2BIG or getattr(error, "winerror", None) == 206:
                 message = "The arguments are too long for a command line. Nothing ran; pass less."
@@ -64,7 +64,7 @@ class Runner:
             message = f"The program could not be started: {error.strerror}. Nothing ran."
             raise ToolError("unavailable", message, retryable=True) from error
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         inherited = {
             name: value
             for name, value in os.environ.items()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rushlight.catalogue.operation import READ_ONLY, Annotations, Entry
 from rushlight.catalogue.schemas.wording import parameter_text
 from rushlight.catalogue.section import build_section
-from rushlight.catalogue.text import first_sentence, plain
+from rushlight.catalogue.text import plain, summary_of
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
 from rushlight.gateway.sources.cli.reading import read_tree
@@ -56,7 +56,7 @@ class CliSource(Source):
 
     def _define(self, command: Command) -> Definition:
         async def handler(call: Call) -> Result:
-            return await self._runner.run(command_line(command, call.arguments))
+            return await self._runner.run(command_line(command, call.arguments, self._runner.environment()))
 
         description = command[-1].description or command[-1].summary
         return Definition(description, input_schema(command), handler, lambda: RESULT)
@@ -69,7 +69,7 @@ def _entry(command: Command) -> Entry:
     return Entry(
         own_name="_".join(path) or ("main" if "run" in node.children else "run"),
         origin=" ".join(path) or "(no subcommand)",
-        summary=first_sentence(plain(node.summary or node.description.partition("\n\n")[0])),
+        summary=summary_of(node.summary or node.description),
         description=plain(node.description or node.summary),
         annotations=replace(READ_ONLY if node.hints.get("read_only") else Annotations(), **node.hints),
         tags=path[:-1],

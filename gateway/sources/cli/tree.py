@@ -35,6 +35,8 @@ class Flag(Parameter):
     spelling: str
     kind: Literal["value", "switch", "count"] = "value"
     negation: str | None = None
+    variables: tuple[str, ...] = ()
+    """Those of the environment that turn a switch on."""
     required: bool = False
     repeats: bool = False
 
@@ -57,6 +59,8 @@ class Node:
     flag_prefixes: str = "-"
     file_prefixes: str = ""
     """A word that starts with one of these is replaced by a file's lines."""
+    mcp_word: str | None = None
+    """As the first word of all, it starts the command that `add_mcp` added."""
     takes_negatives: bool = False
     """`-1` is a value, wherever it stands."""
     takes_remainder: bool = False

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -11,16 +11,17 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.sources.cli.schemas import keyed_flags
 from rushlight.gateway.sources.cli.tree import Command, Flag
 
+_OFF = ("", "0", "false", "f", "no", "n", "off")
 _NEGATIVE = re.compile(r"-[0-9]+|-[0-9]*\.[0-9]+")
 _EXPANDED_ON_WINDOWS = re.compile(r"^~|[*?\[$]|%.*%", re.S)  # By Click, which stands in for a shell there.
 
 
-def command_line(command: Command, arguments: JsonObject) -> list[str]:
+def command_line(command: Command, arguments: JsonObject, environment: Mapping[str, str]) -> list[str]:
     """All that follows the program's name. Raises `ToolError`."""
     keyed, args = keyed_flags(command), list(enumerate(arguments.get("args", ())))
     words: list[str] = []
     for depth, node in enumerate(command):
-        speller = _Speller(command[: depth + 1])
+        speller = _Speller(command[: depth + 1], environment)
         if depth:
             words.append(node.name)
         for key, value in arguments.get("flags", {}).items():
@@ -30,6 +31,8 @@ def command_line(command: Command, arguments: JsonObject) -> list[str]:
         taken = len(args) if is_last else sum(each.most or 0 for each in node.positionals)
         words += speller.positionals(args[:taken], is_last=is_last)
         del args[:taken]
+    if words and words[0] == command[0].mcp_word and command[0].positionals:
+        _refuse("args[0]", "the program would read it as the name of a subcommand")
     return words
 
 
@@ -38,6 +41,7 @@ class _Speller:
     """Writes the words of the last of `nodes`. With argparse, the parsers above it read them too."""
 
     nodes: Command
+    environment: Mapping[str, str]
 
     @property
     def _is_argparse(self) -> bool:
@@ -49,6 +53,8 @@ class _Speller:
         elif flag.kind == "switch":
             if spelling := flag.spelling if value else flag.negation:
                 yield spelling
+            elif any(self.environment.get(each, "").strip().lower() not in _OFF for each in flag.variables):
+                _refuse(where, "the program's environment turns it on, and no flag turns it off")
         else:
             for once in value if flag.repeats else [value]:
                 yield from self._occurrence(flag, once, where)
