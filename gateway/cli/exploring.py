@@ -23,7 +23,7 @@ def explore(choice: Choice, port: int, no_open: bool) -> None:
     from rushlight.gateway.server.listening import listen
     from rushlight.gateway.server.starting import run
 
-    gateway = choice.gateway()
+    gateway = choice.quiet_gateway()
     with listen("127.0.0.1", port) as listener, suppress(KeyboardInterrupt):
         run(_serve(gateway, listener, not no_open))
 
@@ -34,21 +34,12 @@ async def _serve(gateway: "Gateway", listener: "socket.socket", open_browser: bo
     import webbrowser
     from pathlib import Path
 
-    import uvicorn
-
     from rushlight.gateway.server.explorer_page import ExplorerPage
     from rushlight.gateway.server.listening import url_of
+    from rushlight.gateway.server.plain_server import PlainServer
 
     page = ExplorerPage(gateway, url_of(listener))
     link = f"{url_of(listener)}/#{page.token}"
-    gateway.audited = bool(gateway.settings.audit and gateway.settings.audit.file != "stderr")
-    server = uvicorn.Server(
-        uvicorn.Config(
-            page, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2
-        )
-    )
-    # uvicorn's own handler raises the signal again afterwards, which would skip closing the sources.
-    server.handle_exit = lambda sig, frame: setattr(server, "should_exit", True)  # type: ignore[method-assign]
     async with gateway:
         gateway.watch()
         with tempfile.TemporaryDirectory(prefix="rushlight-") as private:
@@ -59,4 +50,4 @@ async def _serve(gateway: "Gateway", listener: "socket.socket", open_browser: bo
                 door = Path(private, "explorer.html")
                 door.write_text(f'<meta http-equiv="refresh" content="0;url={link}">', "ascii")
                 threading.Thread(target=webbrowser.open, args=(door.as_uri(),), daemon=True).start()
-            await server.serve([listener])
+            await PlainServer(page).serve([listener])

@@ -51,6 +51,12 @@ class Choice:
         settings = {**host.settings, **{key: value for key, value in flags.items() if value}}
         return Gateway({**host.sources, **document_tables(self.documents)}, **settings)
 
+    def quiet_gateway(self) -> "Gateway":
+        """Looking is not worth a line in the terminal, but a chosen audit file gets it."""
+        gateway = self.gateway()
+        gateway.audited = bool(gateway.settings.audit and gateway.settings.audit.file != "stderr")
+        return gateway
+
     def client(self, gateway: "Gateway") -> "LocalClient":
         return gateway.client(self.caller_in(gateway))
 
@@ -72,10 +78,8 @@ class Choice:
         from rushlight.gateway.server.starting import run
 
         async def main() -> T:
-            gateway = self.gateway()
+            gateway = self.quiet_gateway()
             gateway.meaning.effort = "cached" if ranks or not start else "none"
-            # Looking is not worth a line in the terminal, but a chosen audit file gets it.
-            gateway.audited = bool(gateway.settings.audit and gateway.settings.audit.file != "stderr")
             try:
                 if start:
                     await gateway.start(patient=True)

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
@@ -12,6 +11,7 @@ from starlette.routing import Route
 from rushlight.gateway.demo.routes import document
 from rushlight.gateway.demo.shop import INFO, Shop
 from rushlight.gateway.server.listening import listen, url_of
+from rushlight.gateway.server.plain_server import PlainServer
 
 SOURCE = "shop"
 
@@ -22,7 +22,7 @@ def shop_source() -> Iterator[dict[str, str]]:
     routes = Shop().routes()
     app = Starlette(routes=[Route(route.path, route.answer, methods=[route.method]) for route in routes])
     app.routes.append(Route(f"/{SOURCE}.json", JSONResponse(document(INFO, routes))))
-    server = uvicorn.Server(uvicorn.Config(app, ws="none", lifespan="off", log_config=None, access_log=False))
+    server = PlainServer(app)
     with listen("127.0.0.1", 0) as listener:
         url = url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

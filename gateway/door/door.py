@@ -21,7 +21,7 @@ from rushlight.gateway.door.builtins import BUILTINS, UPLOAD, builtin_validator
 from rushlight.gateway.door.descriptors import CALL, CALL_READ
 from rushlight.gateway.door.edition import Edition, Prepared
 from rushlight.gateway.door.exchange import Exchange
-from rushlight.gateway.door.exploring import META_KEY, annotated
+from rushlight.gateway.door.exploring import META_KEY, annotated, unending
 from rushlight.gateway.door.questions import Dialogue
 from rushlight.gateway.observing.account import Account
 from rushlight.gateway.results.kept import Reader
@@ -48,7 +48,8 @@ class Door:
         edition, caller = self._edition, self._exchange.caller
         self._account.arguments = {"query": query[: edition.limits.query_bytes]}
         view = edition.guard.view(caller, edition.catalogue)
-        page = await edition.pager.page(view, edition.rankers, caller.identity, query, limit, cursor, explain)
+        pager = unending(edition.pager) if self._exchange.exploring else edition.pager
+        page = await pager.page(view, edition.rankers, caller.identity, query, limit, cursor, explain)
         pages = max(1, len(page.hits) / edition.limits.default_hits)
         text = render_page(page, min(int(edition.limits.page_bytes * pages), edition.limits.reply_bytes))
         return Result([text_block(text)], meta={META_KEY: annotated(page, view)} if explain else None)

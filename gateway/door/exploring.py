@@ -1,10 +1,11 @@
 """The tool behind the explorer: a search, with what a person needs to know about it on the side."""
 
-from dataclasses import asdict
+import sys
+from dataclasses import asdict, replace
 from itertools import islice
 
 from rushlight.catalogue.operation import READ_ONLY, JsonObject, Operation
-from rushlight.catalogue.paging import Page
+from rushlight.catalogue.paging import Page, Pager
 from rushlight.catalogue.view import View
 
 EXPLORE = "explore"
@@ -20,6 +21,11 @@ EXPLORE_TOOL = {
     "annotations": READ_ONLY.hints(),
     "_meta": {"ui": {"resourceUri": APP_URI}},
 }
+
+
+def unending(pager: Pager) -> Pager:
+    """A chain ends so that a model stops paging. The operator may browse to the last operation."""
+    return replace(pager, chain_hits=sys.maxsize)
 
 
 def annotated(page: Page, view: View) -> JsonObject:

@@ -1,5 +1,6 @@
 """The explorer's page on loopback. Whoever has this run's token is the operator."""
 
+import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -71,6 +72,8 @@ class ExplorerPage:
             reply = await self._answer(request.scope["path"].removeprefix("/"), asked)
         except (ValueError, RecursionError, ConfigError, UnlistedTool) as error:
             return PlainTextResponse(str(error), 400)
+        except asyncio.CancelledError:  # Only shutdown cancels a request, and uvicorn would log a traceback.
+            return PlainTextResponse("The explorer was stopped. A call under way may have taken effect.", 503)
         return Response(msgspec.json.encode(reply), media_type="application/json")
 
     async def _answer(self, subject: str, asked: _Asked) -> JsonObject:

@@ -1,6 +1,9 @@
 """The page on a real gateway, and the App in a real host, in headless Chromium."""
 
+import asyncio
+import json
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import httpx2
@@ -8,7 +11,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from support.documents import library, write
-from support.gateways import RUSHLIGHT, Lines, command, spawned, streaming
+from support.gateways import RUSHLIGHT, Lines, command, eventually, spawned, streaming
 from support.http import post
 from support.programs import ROOT, program, search_path
 
@@ -75,8 +78,7 @@ def exploring(config):
 
 async def choose(view, name):
     await view.get_by_label("Search", exact=True).fill(name)
-    await expect(view.locator(".hit .name").first).to_have_text(name)
-    await view.get_by_label("Search", exact=True).press("Enter")
+    await view.get_by_label("Search", exact=True).press("Enter")  # Before the hits have come.
     await expect(view.locator(".operation h2")).to_have_text(name)
 
 
@@ -213,3 +215,111 @@ def test_off_the_app_adds_nothing(config):
         assert len(ask("tools/list")["result"]["tools"]) == 3
         assert set(ask("server/discover")["result"]["capabilities"]) == {"tools"}
         assert ask("tools/call", {"name": "explore"})["error"]["code"] == -32602
+
+
+PROGRAM = """
+import click, json, time
+
+@click.group()
+def cli(): pass
+
+@cli.command()
+@click.option("--size", type=int, multiple=True)
+@click.argument("target")
+@click.argument("copies", type=int)
+@click.argument("files", nargs=-1)
+def copy(**given): print(json.dumps(given))
+
+@cli.command()
+def nap():
+    open("napping", "w").close()
+    time.sleep(60)
+
+if __name__ == "__main__": cli()
+"""
+
+
+@pytest.fixture
+def commands(config):
+    write(config.parent / "ops.py", PROGRAM)
+    table = f'[sources.ops]\ncli = "ops:cli"\ncommand = {json.dumps([sys.executable, "ops.py"])}'
+    return write(config, f"{config.read_text()}\n{table}")
+
+
+async def try_out(page, name, fields):
+    await choose(page, name)
+    await page.get_by_role("tab", name="Try it").click()
+    for key, text in fields.items():
+        await page.locator(f"[name='{key}']").fill(text)
+    await page.get_by_role("button", name="Run…").click()
+    await page.get_by_role("button", name="Run it").click()
+
+
+async def test_a_commands_form_and_stopping_in_the_middle_of_a_call(page, commands):
+    with exploring(commands) as explorer:
+        await page.goto(explorer.link)
+        await try_out(
+            page, "ops_copy", {"args 1": "7", "args 2": "2", "further args": "a b\n3", "size": "4\n5"}
+        )
+        printed = json.loads(await page.locator(".result pre").text_content())["stdout"]
+        assert json.loads(printed) == {"target": "7", "copies": 2, "files": ["a b", "3"], "size": [4, 5]}
+        await expect(page.get_by_label("View as")).to_be_enabled()
+
+        await try_out(page, "ops_nap", {})
+        await asyncio.to_thread(eventually, (commands.parent / "napping").exists, 20)
+        await expect(page.get_by_label("View as")).to_be_disabled()
+        explorer.terminate()
+        await expect(page.get_by_role("alert")).to_contain_text("The explorer was stopped")
+        assert explorer.wait(15) == 0
+
+
+async def test_unions_keep_their_types_and_a_log_keeps_its_spaces(page, config, api):
+    def either(*kinds):
+        return {"anyOf": [{"type": kind} for kind in kinds]}
+
+    fields = {
+        "code": either("string", "null"),
+        "limit": either("integer", "boolean"),
+        "to": either("string", "array"),
+    }
+    body = {"content": {"application/json": {"schema": {"type": "object", "properties": fields}}}}
+    write(
+        config.parent / "lib.json",
+        library(1) | {"openapi": "3.1.0", "paths": {"/send": {"post": {"requestBody": body}}}},
+    )
+    api.answer(b"[2030] sent, at last", headers={"content-type": "text/plain"})
+    with exploring(config) as explorer:
+        await page.goto(explorer.link)
+        await try_out(page, "lib_post_send", {"code": "12", "limit": "true", "to": "34"})
+
+        await expect(page.locator(".result pre")).to_have_text("[2030] sent, at last")
+        assert json.loads(api.requests[0].body) == {"code": "12", "limit": True, "to": "34"}
+
+
+async def test_browsing_by_keyboard_reaches_the_end_and_facets_follow_a_reload(page, config):
+    write(config.parent / "lib.json", library(110))
+    with exploring(config) as explorer:
+        await page.goto(explorer.link)
+        await page.locator(".facet", has_text="lib").press("Enter")
+        await expect(page.locator(".facet[aria-pressed=true]")).to_be_focused()
+        for shown in range(5, 110, 20):
+            await page.get_by_role("button", name="More").press("Enter")
+            await expect(page.locator(".hit").nth(shown)).to_be_focused()
+        await expect(page.locator(".hit")).to_have_count(110)
+
+        write(config.parent / "lib.json", library(7))
+        async with asyncio.timeout(30):
+            while await page.locator(".facet small").first.text_content() != "7":
+                await page.evaluate("dispatchEvent(new Event('focus'))")
+                await asyncio.sleep(0.1)
+
+
+async def test_a_wrong_token_and_an_empty_catalogue(page, config):
+    write(config.parent / "lib.json", library(1) | {"paths": {}})
+    with exploring(config) as explorer:
+        await page.goto(f"{explorer.link}x")
+        await expect(page.get_by_role("alert")).to_contain_text(
+            "Open the link that rushlight explore printed"
+        )
+        await page.goto(explorer.link)
+        await expect(page.locator(".hits")).to_contain_text("The catalogue is empty")

@@ -22,8 +22,7 @@ function browser() {
     el(".finder", {}, el(".search", {}, input, filters), hits),
     el("section.detail", {}, back, detail),
   );
-  let sources = null;
-  let tags = { of: null, counts: {} };
+  let searching = null;
   let chosen = null;
   let timer;
 
@@ -38,23 +37,28 @@ function browser() {
     );
   }
 
-  async function showFacets() {
-    const source = filterOf("source");
-    sources ??= (await ask("explore", { limit: 1 })).meta.sources ?? {};
+  // Asked afresh, as the catalogue may have been reloaded. The same answer keeps its nodes, and their state.
+  async function showFacets(current) {
+    const [source, tag] = [filterOf("source"), filterOf("tag")];
+    const sources = (await ask("explore", { limit: 1 })).meta.sources ?? {};
     const names = Object.keys(sources);
     const within = source ?? (names.length === 1 ? names[0] : null);
-    if (tags.of !== within) {
-      tags = {
-        of: within,
-        counts: within ? (await ask("explore", { query: `source:${within}`, limit: 1 })).meta.tags : {},
-      };
-    }
-    const tag = filterOf("tag");
+    const tags = within ? (await ask("explore", { query: `source:${within}`, limit: 1 })).meta.tags : {};
+    const listed = JSON.stringify([sources, tags, source, tag]);
+    if (!current() || (facets.listed === listed && facets.querySelector(".facet"))) return KEEP;
+    facets.listed = listed;
     return [
       facetList("Sources", sources, source, (name) => narrow(name === source ? null : name)),
-      facetList("Tags", tags.counts, tag, (name) => narrow(source, name === tag ? null : name)),
+      facetList("Tags", tags, tag, (name) => narrow(source, name === tag ? null : name)),
       !names.length && el("p.quiet", {}, "There are no sources to list."),
     ];
+  }
+
+  async function refreshFacets() {
+    const focused = facets.querySelector(".facet:focus")?.title;
+    await load(facets, showFacets);
+    if (hasLostFocus())
+      [...facets.querySelectorAll(".facet")].find(({ title }) => title === focused)?.focus();
   }
 
   function hitView(hit) {
@@ -73,12 +77,11 @@ function browser() {
 
   function pageView({ data, meta }) {
     const rest = el(".rest");
-    const more = () =>
-      load(
-        rest,
-        async () => pageView(await ask("explore", { cursor: data.next_cursor, limit: 20 })),
-        "Loading…",
-      );
+    async function more() {
+      const next = async () => pageView(await ask("explore", { cursor: data.next_cursor, limit: 20 }));
+      await load(rest, next, "Loading…");
+      if (hasLostFocus()) rest.querySelector("button")?.focus();
+    }
     return [
       meta.hits.map(hitView),
       fill(
@@ -114,9 +117,10 @@ function browser() {
   function search(query) {
     if (query !== undefined) input.value = query;
     clearTimeout(timer);
-    load(hits, results, hits.firstChild ? null : "Loading the catalogue…");
+    timer = null;
+    searching = load(hits, results, hits.firstChild ? null : "Loading the catalogue…");
     const key = `${filterOf("source")} ${filterOf("tag")}`;
-    if (facets.key !== key) load(facets, showFacets);
+    if (facets.key !== key || !input.value) refreshFacets();
     facets.key = key;
   }
 
@@ -124,8 +128,18 @@ function browser() {
     chosen = name;
     node.classList.add("reading");
     for (const hit of hits.querySelectorAll(".hit")) hit.setAttribute("aria-current", hit.value === name);
+    const [focused, typed] = [document.activeElement, input.value];
     await load(detail, () => operationView(name), "Loading…");
-    detail.querySelector("h2")?.focus({ preventScroll: true });
+    const hasMovedOn = input.value !== typed || !(hasLostFocus() || document.activeElement === focused);
+    if (!hasMovedOn) detail.querySelector("h2")?.focus({ preventScroll: true });
+  }
+
+  // The hits on show may still be those of an earlier query.
+  async function firstHit() {
+    if (timer) search();
+    const awaited = searching;
+    await awaited;
+    return awaited === searching && !timer ? hits.querySelector(".hit") : null;
   }
 
   function close() {
@@ -138,7 +152,8 @@ function browser() {
     const at = stops.indexOf(event.target);
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Escape" && event.target !== input) close();
-    else if (event.key === "Enter" && at === 0) stops[1]?.click();
+    else if (event.key === "Enter" && at === 0) firstHit().then((hit) => hit?.click());
+    else if (step === 1 && at === 0) firstHit().then((hit) => hit?.focus());
     else if (step && at >= 0) stops[at + step]?.focus();
     else return;
     event.preventDefault();
@@ -146,7 +161,9 @@ function browser() {
 
   // The caller has changed, and with them all that can be seen.
   function reset() {
-    [sources, tags, chosen, facets.key, detail.turn] = [null, { of: null, counts: {} }, null, null, null];
+    chosen = facets.key = detail.turn = null;
+    fill(hits);
+    fill(facets);
     node.classList.remove("reading");
     const key = (text) => el("kbd", {}, text);
     fill(
@@ -176,6 +193,7 @@ function browser() {
     clearTimeout(timer);
     timer = setTimeout(search, 70);
   };
+  addEventListener("focus", () => facets.key && refreshFacets());
   return { node, input, search, open, reset };
 }
 

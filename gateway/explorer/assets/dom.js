@@ -34,10 +34,15 @@ function failure(error, retry) {
     ".notice.failure",
     { role: "alert" },
     el("strong", {}, "That did not work"),
-    el("p", {}, error.message),
+    el("p", {}, prose(error.message)),
     again,
   );
 }
+
+const hasLostFocus = () => document.activeElement === document.body;
+
+// What `make` gives to leave a node as it is.
+const KEEP = Symbol();
 
 // Fills `node` with what `make` gives, unless a later load has begun. `waiting` replaces what is there now.
 async function load(node, make, waiting) {
@@ -48,7 +53,7 @@ async function load(node, make, waiting) {
   const content = await make(current).catch((error) => failure(error, () => load(node, make, waiting)));
   if (!current()) return;
   node.removeAttribute("aria-busy");
-  fill(node, content);
+  if (content !== KEEP) fill(node, content);
 }
 
 // The first block of one of the gateway's own replies, as it was sent and as data.

@@ -60,12 +60,20 @@ async function decisionView(name, args) {
   );
 }
 
+// A call's question and its result belong to the caller who made it, so "View as" waits for it.
+let runningCalls = 0;
+
+function countCall(change) {
+  runningCalls += change;
+  for (const select of document.querySelectorAll(".as select")) select.disabled = runningCalls > 0;
+}
+
 function tryView({ name, origin, inputSchema, annotations }) {
   const form = objectForm(inputSchema);
   const raw = el("textarea.raw", { spellcheck: false, "aria-label": "Arguments as JSON" });
   const fields = el(".fields", {}, form.node);
   const outcome = el(".outcome", { "aria-live": "polite" });
-  const json = () => (raw.isConnected ? checkedJson(raw.value, "The text") : form.json());
+  const json = () => (raw.parentNode ? checkedJson(raw.value, "The text") : form.json());
 
   async function run() {
     const args = json();
@@ -84,14 +92,17 @@ function tryView({ name, origin, inputSchema, annotations }) {
   // No retry button here: a write that failed on its way back may have happened.
   const go = button(".primary", annotations.readOnlyHint ? "Run" : "Run…", async () => {
     go.disabled = true;
+    countCall(1);
     fill(outcome, await run().catch((error) => failure(error)));
+    countCall(-1);
     go.disabled = false;
-    go.focus({ preventScroll: true });
+    if (hasLostFocus()) go.focus({ preventScroll: true });
     outcome.scrollIntoView({ block: "nearest" });
   });
   const toggle = button(".link", "Edit as JSON", () => {
     try {
-      if (!raw.isConnected) raw.value = indented(form.json());
+      // Edits to the text are kept until the form itself changes.
+      if (!raw.isConnected && raw.from !== form.json()) raw.value = indented((raw.from = form.json()));
     } catch (error) {
       return fill(outcome, failure(error));
     }

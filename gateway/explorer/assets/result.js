@@ -4,6 +4,9 @@ const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 // Indents JSON, even a page that is cut off, without parsing it: digits stay as they were sent.
 function indented(text) {
   if (!/^\s*[[{]\s*["[{\d\]}-]/.test(text)) return text;
+  // A log's line may begin with a bracket too.
+  const bare = text.replace(/"(?:[^"\\]|\\.)*("|\\?$)|true|false|null|[a-z]{1,4}$/gs, "");
+  if (/[^\s[\]{},:\deE.+-]|[\d\]}] +[\d[{]/.test(bare)) return text;
   let depth = 0;
   const line = (step) => `\n${"  ".repeat(Math.min(Math.max((depth += step), 0), 40))}`;
   return text.replace(/"(?:[^"\\]|\\.)*"?|\[\s*\]|\{\s*\}|[[\]{},:]|\s+/gs, (token) => {

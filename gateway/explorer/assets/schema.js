@@ -6,7 +6,8 @@ const choicesOf = (schema) => schema.anyOf ?? schema.oneOf ?? schema.allOf;
 const moreValues = (schema) => [schema.enum ?? []].flat().find((value) => value?.$ref);
 
 function typeLabel(schema) {
-  if (schema.type === "array" && schema.items?.type) return `${typeLabel(schema.items)}[]`;
+  if (schema.type === "array" && schema.items?.type && !schema.prefixItems)
+    return `${typeLabel(schema.items)}[]`;
   if (schema.type) return [schema.type].flat().join(" | ");
   if (schema.properties) return "object";
   if (schema.shape) return schema.shape.startsWith("[") ? "array" : "object";
@@ -52,10 +53,12 @@ function schemaParts(schema) {
   for (const [index, choice] of [choicesOf(schema) ?? []].flat().entries())
     rows.push(schemaRow(`${index + 1}.`, choice));
   if (moreValues(schema)) rows.push(schemaRow("more values…", moreValues(schema)));
+  for (const [index, item] of [schema.prefixItems ?? []].flat().entries())
+    rows.push(schemaRow(`item ${index + 1}`, item, index < schema.minItems));
   const items = schema.items;
   if (items?.properties && !items.$ref) rows.push(...schemaParts(items));
-  else if (items && Object.keys(items).some((key) => key !== "type"))
-    rows.push(schemaRow("each item", items));
+  else if (items && (schema.prefixItems || Object.keys(items).some((key) => key !== "type")))
+    rows.push(schemaRow(schema.prefixItems ? "further items" : "each item", items));
   if (typeof schema.additionalProperties === "object")
     rows.push(schemaRow("any key", schema.additionalProperties));
   return rows;
