@@ -1,4 +1,4 @@
-"""Where logins are kept. Later releases must open this layout: see docs/sign-in.md."""
+"""Where logins are kept. Later releases must open this layout: see docs/storage.md."""
 
 import hashlib
 from pathlib import Path
