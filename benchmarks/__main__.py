@@ -1,4 +1,7 @@
+import os
 import tempfile
+import time
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -6,9 +9,22 @@ import click
 
 from benchmarks import page
 from benchmarks.bench import Bench
-from benchmarks.report import Report
+from benchmarks.report import Report, Target
 
-PARTS = ("descriptors", "call_scaling", "round_trips", "upstream", "search_quality", "search_at_scale")
+PARTS = (
+    "catalogue_size",
+    "round_trips",
+    "sources",
+    "upstream",
+    "call_scaling",
+    "throughput",
+    "start",
+    "terminal",
+    "context",
+    "descriptors",
+    "search_quality",
+    "search_at_scale",
+)
 
 
 @click.command()
@@ -47,10 +63,14 @@ def main(
         raise click.UsageError("The page compares with FastMCP, so --write needs PEER_PYTHON.")
     if write and not data:
         raise click.UsageError("Some tables come from real documents, so --write needs --data.")
+    if write and "RUSHLIGHT_MODEL" in os.environ:
+        raise click.UsageError("The page is about the default model, so --write refuses RUSHLIGHT_MODEL.")
     if write:
         from benchmarks.charts import draw  # Before any measuring, in case matplotlib is missing.
 
+    targets: dict[str, Sequence[Target]] = {}
     for name in parts or PARTS:
+        began = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="rushlight-benchmark-") as scratch:
             bench = Bench(
                 Path(scratch), quick, peer_python.absolute() if peer_python else None, data, directory
@@ -58,12 +78,16 @@ def main(
             report: Report = import_module(f"benchmarks.parts.{name}").measure(bench)
             text = f"{report.text}\n\n{page.provenance(name, bench.peer_version)}"
         click.echo(f"## {name}\n\n{text}\n")
+        click.echo(f"{name} took {time.monotonic() - began:.0f} s\n", err=True)
+        targets[name] = report.targets
         if write:
+            page.write_section("targets", page.targets_table({part: targets.get(part) for part in PARTS}))
             if report.chart:
                 image = f"images/{name}.svg"
                 draw(report.chart, page.PAGE.parent / image)
                 text = f"![{report.chart.title}]({image})\n\n{text}"
             page.write_section(name, text)
+    click.echo(f"## targets\n\n{page.targets_table(targets)}")
 
 
 if __name__ == "__main__":

@@ -6,13 +6,13 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from benchmarks import documents
+from benchmarks import documents, guards
 from benchmarks.processes import Server, running
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -40,14 +40,28 @@ class Bench:
     @contextmanager
     def api(self) -> Iterator[str]:
         """The URL of a loopback API."""
-        with running([sys.executable, PROGRAMS / "loopback_api.py"], {}) as process:
+        with self.listening("loopback_api.py", guards.key_set()) as url:
+            yield url
+
+    @contextmanager
+    def listening(self, program: str, *arguments: str | Path) -> Iterator[str]:
+        """The address that one of `programs` prints."""
+        with running([sys.executable, PROGRAMS / program, *arguments], {}) as process:
             assert process.stdout
             yield process.stdout.readline().decode().strip()
 
     def rushlight(self, *arguments: str | Path) -> Server:
         program = [sys.executable, "-m", "rushlight.gateway.cli"]
         cache = os.environ.get("RUSHLIGHT_CACHE_DIR") or str(self.scratch / "cache")
-        return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": cache})
+        return Server(program, arguments, {"RUSHLIGHT_CACHE_DIR": cache, "PYTHONPATH": str(PROGRAMS)})
+
+    def with_jwt(self, sources: Mapping[str, Mapping[str, Any]], api: str) -> Server:
+        """Rushlight with rules, for callers with a JWT. The loopback API has the issuer's keys."""
+        config = self.config(sources, guards.jwt_table(api) + guards.RULES)
+        return replace(self.rushlight("--config", config), token=guards.token(api))
+
+    def sdk_echo(self) -> Server:
+        return Server([sys.executable, PROGRAMS / "sdk_echo.py"], ())
 
     def config(self, sources: Mapping[str, Mapping[str, Any]], more: str = "") -> Path:
         """A new configuration file. Strings, numbers and lists are spelled alike in JSON and TOML."""

@@ -36,6 +36,10 @@ def labelled_sets(data: Path) -> list[LabelledSet]:
     return sets
 
 
+def rest_set(data: Path) -> LabelledSet:
+    return next(labelled for labelled in labelled_sets(data) if labelled.is_rest)
+
+
 def _registry(tools: Path) -> Registry:
     registry = Registry()
     for tool in json.loads(gzip.decompress(tools.read_bytes()))["tools"]:

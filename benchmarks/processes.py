@@ -13,7 +13,6 @@ from pathlib import Path
 
 from benchmarks.rpc import MODERN, Client, Failure, HttpClient, StdioClient
 
-TRANSPORTS = ("stdio", "HTTP")
 _PATIENCE_SECONDS = 300  # FastMCP needs minutes for the largest documents on a busy machine.
 
 Command = Sequence[str | Path]
@@ -26,12 +25,22 @@ class Server:
     program: Command
     arguments: Command
     environment: Mapping[str, str] = field(default_factory=dict)
+    token: str = ""
+    """What a client over HTTP presents."""
 
     def run(self, *command: str) -> bytes:
         """The output of another of its commands."""
         environment = {**os.environ, **self.environment}
         line = [*self.program, *command, *self.arguments]
-        return subprocess.run(line, env=environment, capture_output=True, check=True).stdout
+        done = subprocess.run(line, env=environment, capture_output=True, check=False)
+        if done.returncode:
+            raise Failure(f"{' '.join(map(str, line))}: {(done.stdout + done.stderr)[-2000:]!r}")
+        return done.stdout
+
+    def indexed(self) -> "Server":
+        """Its next start is warm, and ranks by meaning from the first search."""
+        self.run("index")
+        return self
 
     @contextmanager
     def connect(self, transport: str = "stdio", era: str = MODERN) -> Iterator[Client]:
@@ -46,7 +55,7 @@ class Server:
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=_PATIENCE_SECONDS)
         with running(command, self.environment) as process, closing(connection):
             _wait_until_listening(process, connection)
-            yield HttpClient(connection, era, process.pid)
+            yield HttpClient(connection, era, process.pid, self.token)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -30,7 +31,27 @@ class _ToolsPage(msgspec.Struct, rename="camel"):
     next_cursor: str | None = None
 
 
-class Client(ABC):
+class Tools(ABC):
+    """Whatever answers tool calls."""
+
+    @abstractmethod
+    def timed(self, name: str, arguments: Mapping[str, Any]) -> tuple[float, Mapping[str, Any]]:
+        """The seconds that one call takes, and its result."""
+
+    def time_tool(self, name: str, arguments: Mapping[str, Any], expected: str) -> float:
+        """Seconds for one call, whose text must hold `expected`."""
+        seconds, result = self.timed(name, arguments)
+        require(result, expected)
+        return seconds
+
+    def texts(self, name: str, arguments: Mapping[str, Any]) -> list[str]:
+        _, result = self.timed(name, arguments)
+        if result.get("isError"):
+            raise Failure(f"{name}: {str(result)[:500]}")
+        return [block["text"] for block in result["content"]]
+
+
+class Client(Tools):
     def __init__(self, era: str, pid: int) -> None:
         self._era, self.pid = era, pid
         self._ids = itertools.count(1)
@@ -41,14 +62,21 @@ class Client(ABC):
 
     def request(self, method: str, **params: Any) -> msgspec.Raw:
         """The result, in the server's own bytes."""
-        if self._era == MODERN:
-            params["_meta"] = _META
-        self._send({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params})
+        self._send(self._message(method, params))
         while (answer := msgspec.json.decode(self._receive(), type=_Message)).method:
             pass
         if answer.error:
             raise Failure(f"{method}: {answer.error}")
         return answer.result
+
+    def _message(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        meta = {"_meta": _META} if self._era == MODERN else {}
+        return {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params | meta}
+
+    def cpu_seconds(self) -> float:
+        """What the server has used so far, on all its threads. Linux only."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_megabytes(self) -> float:
         """The server's largest resident size so far. Linux only."""
@@ -66,13 +94,10 @@ class Client(ABC):
                 return arrays
             params = {"cursor": page.next_cursor}
 
-    def time_tool(self, name: str, arguments: Mapping[str, Any], expected: str) -> float:
-        """Seconds for one call, whose text must hold `expected`."""
+    def timed(self, name: str, arguments: Mapping[str, Any]) -> tuple[float, Mapping[str, Any]]:
         began = time.perf_counter()
         raw = self.request("tools/call", name=name, arguments=arguments)
-        seconds = time.perf_counter() - began
-        require(msgspec.json.decode(raw), expected)
-        return seconds
+        return time.perf_counter() - began, msgspec.json.decode(raw)
 
     @abstractmethod
     def _send(self, message: dict[str, Any]) -> None: ...
@@ -104,13 +129,21 @@ class StdioClient(Client):
 class HttpClient(Client):
     """Stateless Streamable HTTP, on one connection that is kept open."""
 
-    def __init__(self, connection: http.client.HTTPConnection, era: str, pid: int) -> None:
-        self._connection = connection
+    def __init__(self, connection: http.client.HTTPConnection, era: str, pid: int, token: str = "") -> None:
+        self._connection, self._token, self.port = connection, token, connection.port
         self._last_used = 0.0
         self._reply = b""
         super().__init__(era, pid)
 
-    def _send(self, message: dict[str, Any]) -> None:
+    def wire(self, tool: str, arguments: Mapping[str, Any]) -> bytes:
+        """The bytes of a whole HTTP request, for sending on another connection."""
+        message = self._message("tools/call", {"name": tool, "arguments": arguments})
+        body = msgspec.json.encode(message)
+        headers = self._headers(message) | {"Host": f"127.0.0.1:{self.port}", "Content-Length": len(body)}
+        lines = ["POST /mcp HTTP/1.1", *(f"{key}: {value}" for key, value in headers.items()), "", ""]
+        return "\r\n".join(lines).encode() + body
+
+    def _headers(self, message: dict[str, Any]) -> dict[str, str]:
         headers = {
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
@@ -119,9 +152,14 @@ class HttpClient(Client):
         }
         if name := message.get("params", {}).get("name"):
             headers["Mcp-Name"] = name
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        return headers
+
+    def _send(self, message: dict[str, Any]) -> None:
         if time.monotonic() - self._last_used > 4:  # uvicorn drops a connection that idles for 5 s.
             self._connection.close()
-        self._connection.request("POST", "/mcp", msgspec.json.encode(message), headers)
+        self._connection.request("POST", "/mcp", msgspec.json.encode(message), self._headers(message))
         response = self._connection.getresponse()
         self._reply = response.read()
         self._last_used = time.monotonic()

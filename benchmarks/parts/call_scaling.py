@@ -12,7 +12,7 @@ from typing import Any
 from benchmarks.bench import PROGRAMS, Bench
 from benchmarks.processes import Server
 from benchmarks.programs import functions
-from benchmarks.report import Report, table
+from benchmarks.report import Report, table, verdict
 from benchmarks.rpc import Client, require
 from benchmarks.timing import Burst, in_turns, microseconds, ratios
 from rushlight.gateway import Gateway
@@ -21,7 +21,7 @@ _TOLERANCE = 0.2
 
 
 def measure(bench: Bench) -> Report:
-    small, large, turns, requests = (10, 20, 2, 2) if bench.quick else (10, 10_000, 100, 25)
+    small, large, turns, requests = (10, 20, 2, 2) if bench.quick else (10, 10_000, 40, 25)
     variants: dict[tuple[str, str, int], Burst] = {}
     with ExitStack() as stack:
         runner = stack.enter_context(asyncio.Runner())
@@ -41,9 +41,8 @@ def measure(bench: Bench) -> Report:
         few, many = times[path, style, small], times[path, style, large]
         growth = ratios(many, few)
         low, _, high = quantiles(growth, method="inclusive")
-        verdict = "met" if abs(median(growth) - 1) <= _TOLERANCE else "**missed**"
         figures = [microseconds(few), microseconds(many), f"{median(growth):.2f}", f"{low:.2f} to {high:.2f}"]
-        rows.append([path, style, *figures, verdict])
+        rows.append([path, style, *figures, verdict(abs(median(growth) - 1) <= _TOLERANCE)])
     sizes = [f"{size:,} operations" for size in (small, large)]
     header = ["Path", "Function", *sizes, "Ratio", "Middle half of turns", f"Within {_TOLERANCE:.0%}"]
     return Report(table(header, rows, labels=2))

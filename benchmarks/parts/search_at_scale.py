@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.bench import Bench
-from benchmarks.labelled import NOWHERE, labelled_sets
-from benchmarks.report import Report, table
+from benchmarks.labelled import NOWHERE, rest_set
+from benchmarks.report import NEEDS_DATA, Report, table
 
 _NARROW = """
 [auth.local]
@@ -22,8 +22,8 @@ sources = ["g*", "s*", "t*"]
 
 def measure(bench: Bench) -> Report:
     if bench.data is None:
-        return Report("This part needs `--data FOLDER`.")
-    rest = next(labelled for labelled in labelled_sets(bench.data) if labelled.is_rest)
+        return NEEDS_DATA
+    rest = rest_set(bench.data)
     catalogues = {"`rest`": rest.sources}
     if bench.directory:
         catalogues["APIs.guru"] = {"all": {"openapi": str(bench.directory), "base_url": NOWHERE}}
@@ -38,8 +38,7 @@ def measure(bench: Bench) -> Report:
 
 
 def _row(bench: Bench, config: Path, queries: list[str]) -> list[str]:
-    server = bench.rushlight("--config", config)
-    server.run("index")
+    server = bench.rushlight("--config", config).indexed()
     began = time.perf_counter()
     with server.connect() as client:
         client.time_tool("search_tools", {"query": "list users"}, "tools")

@@ -12,7 +12,7 @@ from whoosh.filedb.filestore import RamStorage
 
 from benchmarks.bench import PROGRAMS, Bench
 from benchmarks.labelled import LabelledSet, labelled_sets
-from benchmarks.report import Report, table
+from benchmarks.report import NEEDS_DATA, Report, table
 from rushlight.catalogue.analysis import split_name
 from rushlight.catalogue.schemas.structure import fields_of, mapping
 from rushlight.gateway import Gateway
@@ -27,7 +27,7 @@ Tool = dict[str, Any]
 
 def measure(bench: Bench) -> Report:
     if bench.data is None:
-        return Report("This part needs `--data FOLDER`.")
+        return NEEDS_DATA
     sets = labelled_sets(bench.data)
     found = {labelled.name: asyncio.run(_score(bench, labelled)) for labelled in sets}
     rankers = list(found[sets[0].name])

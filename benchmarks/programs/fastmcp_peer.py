@@ -1,12 +1,20 @@
 """FastMCP in front of one OpenAPI document. Run by `PEER_PYTHON`, so it imports nothing of ours."""
 
 import argparse
+import gzip
 import json
 from pathlib import Path
+from typing import Any
 
 import httpx2
+import yaml
 from fastmcp import FastMCP
 from fastmcp.server.transforms.search import BM25SearchTransform, serialize_tools_for_output_markdown
+
+
+def read(path: Path) -> Any:
+    text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return yaml.load(text, yaml.CSafeLoader) if ".yaml" in path.suffixes else json.loads(text)
 
 
 def main() -> None:
@@ -21,7 +29,7 @@ def main() -> None:
 
     tuning = {"validate_output": False, "dereference_schemas": False} if options.tuned else {}
     client = httpx2.AsyncClient(base_url=options.base_url, trust_env=False)
-    server = FastMCP.from_openapi(json.loads(options.document.read_bytes()), client=client, **tuning)
+    server = FastMCP.from_openapi(read(options.document), client=client, **tuning)
     if options.search:
         serializer = serialize_tools_for_output_markdown if options.tuned else None
         server.add_transform(BM25SearchTransform(search_result_serializer=serializer))

@@ -9,12 +9,16 @@ STYLES = ("async", "sync")
 
 
 def gateway(count: int) -> Gateway:
-    """Operation n is `shop_quote{n}`, in the style `STYLES[n % 2]`."""
+    return Gateway({"shop": quotes(count)})
+
+
+def quotes(count: int) -> Registry:
+    """Operation n is `quote{n}`, in the style `STYLES[n % 2]`."""
     registry = Registry()
     for number in range(count):
         description = f"Quote a price for the goods in aisle {number}."
         registry.operation(_quote(number), name=f"quote{number}", description=description)
-    return Gateway({"shop": registry})
+    return registry
 
 
 def _quote(number: int) -> Callable[..., object]:
@@ -26,6 +30,8 @@ def _quote(number: int) -> Callable[..., object]:
 
     return quote if number % 2 else quote_async
 
+
+one_of_each = quotes(len(STYLES))
 
 if __name__ == "__main__":
     _, _, count = sys.argv

@@ -1,0 +1,67 @@
+"""`call_tool` over stdio on each kind of source, beside the SDK's own echo."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from statistics import median
+from typing import Any
+
+from benchmarks import guards
+from benchmarks.bench import PROGRAMS, Bench
+from benchmarks.report import Report, Target, table
+from benchmarks.timing import in_turns, microseconds, ratios
+from benchmarks.workload import Call, Workload, back_to_back, calling, planned_echo
+
+_FLOOR, _CLI = "The SDK's echo, with no gateway", "CLI: a Click program, started for each call"
+_POLICIES = {"rules": guards.RULES, "rules and a CEL condition": guards.RULES + guards.CONDITION}
+
+
+def measure(bench: Bench) -> Report:
+    descriptors = bench.scratch / "echo.binpb"
+    with bench.api() as url, bench.listening("echo_grpc.py", descriptors) as address, ExitStack() as stack:
+        shop = {"shop": {"python": "functions:one_of_each"}}
+        sources: dict[str, dict[str, Any]] = shop | {
+            "api": {"openapi": str(bench.document(20)), "base_url": url},
+            "up": {"mcp": [sys.executable, str(PROGRAMS / "echo_upstream.py")]},
+            "cli": {"cli": "echo_cli:cli", "command": [sys.executable, str(PROGRAMS / "echo_cli.py")]},
+            "rpc": {"grpc": address, "tls": False, "descriptors": str(descriptors)},
+        }
+        client = stack.enter_context(bench.rushlight("--config", bench.config(sources)).indexed().connect())
+        made = {
+            _FLOOR: calling(stack.enter_context(bench.sdk_echo().connect()), planned_echo),
+            "Python, async": calling(client, _quote(0)),
+        }
+        for title, policy in _POLICIES.items():
+            guarded = stack.enter_context(bench.rushlight("--config", bench.config(shop, policy)).connect())
+            made[f"Python, async, with {title}"] = calling(guarded, _quote(0))
+        made |= {
+            "Python, sync": calling(client, _quote(1)),
+            "OpenAPI": Workload(client, 20).call,
+            "MCP, on stdio": calling(client, _echo("up_echo", lambda text: {"text": text})),
+            "gRPC, remote": calling(client, _echo("rpc_Echo_Say", lambda text: {"text": text})),
+        }
+        variants = {title: back_to_back(request) for title, request in made.items()}
+        times = in_turns(variants, *((1, 1) if bench.quick else (31, 25)))
+        command = calling(client, _echo("cli_say", lambda text: {"args": [text]}))
+        times[_CLI] = [command(number) for number in range(1 if bench.quick else 21)]
+
+    targets = []
+    for title in _POLICIES:
+        ratio = median(ratios(times[_FLOOR], times[f"Python, async, with {title}"]))
+        targets.append(
+            Target.times_better(f"A Python function with {title}, against the SDK's echo", 1, ratio)
+        )
+    rows = [[title, microseconds(turns)] for title, turns in times.items()]
+    return Report(table(["A call over stdio", "Median"], rows), targets=targets)
+
+
+def _quote(aisle: int) -> Callable[[int], Call]:
+    def plan(number: int) -> Call:
+        call = {"name": f"shop_quote{aisle}", "arguments": {"item": "candles", "quantity": number}}
+        return "call_tool", call, f"{number} of candles"
+
+    return plan
+
+
+def _echo(name: str, arguments: Callable[[str], dict[str, Any]]) -> Callable[[int], Call]:
+    return lambda n: ("call_tool", {"name": name, "arguments": arguments(f"call {n}")}, f"call {n}")
