@@ -1,12 +1,13 @@
 """Streamable HTTP as a link, on the SDK's transport."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any
+from weakref import WeakValueDictionary
 
 import httpx2
 from mcp import types
@@ -20,6 +21,7 @@ from rushlight.gateway.sources.mcp.oauth import LoginRequired, http_auth
 from rushlight.gateway.sources.mcp.settings import McpSettings
 
 _CONNECT_SECONDS = 10
+_NOTICE_SECONDS = 5  # The SDK sends nothing else while a notification or an answer awaits its 202.
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.LocalProtocolError)
 
 
@@ -27,15 +29,42 @@ class _TooLarge(httpx2.RequestError):
     """Of the kind that the SDK blames on one request, and not on the connection."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class _Post:
     request_id: Any
     status: int = 0
     had_session: bool = False
+    cancelled: bool = False
+    _timer: asyncio.Timeout | None = None
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self._timer:
+            self._timer.reschedule(0)
+
+    @asynccontextmanager
+    async def waiting(self, seconds: float | None = None) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(0 if self.cancelled else seconds) as self._timer:
+                yield
+        except TimeoutError:
+            raise httpx2.ReadTimeout("no answer in time") from None
+        finally:
+            self._timer = None
 
 
 _post: ContextVar[_Post | None] = ContextVar("post", default=None)
 """The SDK handles a POST in its sender's context, which tells on whose stream a message came."""
+
+
+class _Client(httpx2.AsyncClient):
+    """Ends the POSTs that the SDK would hold for ever: a server need not answer a cancelled request."""
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        post = _post.get() or _Post(None)
+        is_notice = post.request_id is None and request.method == "POST"
+        async with post.waiting(_NOTICE_SECONDS if is_notice else None):
+            return await super().send(request, **options)
 
 
 class HttpLink(Link):
@@ -45,6 +74,7 @@ class HttpLink(Link):
         self._source, self._settings, self._max_bytes = source, settings, max_bytes
         self._headers = dict(headers)
         self._outbox: asyncio.Queue[tuple[JsonObject, Mapping[str, str]]] = asyncio.Queue()
+        self._unsent: set[Any] = set()
 
     async def run(self, ready: Callable[[], None]) -> str:
         url = str(self._settings.mcp)
@@ -72,6 +102,11 @@ class HttpLink(Link):
         return "the connection closed"
 
     def send(self, message: JsonObject, headers: Mapping[str, str]) -> None:
+        if (cancelled := _cancelled_by(message)) in self._unsent:
+            self._unsent.remove(cancelled)  # Else a backlog would feed on its own timeouts.
+            return
+        if _is_request(message):
+            self._unsent.add(message["id"])
         self._outbox.put_nowait((message, headers))
 
     def routing_headers(self, method: str, params: JsonObject, schema: JsonObject) -> dict[str, str]:
@@ -80,10 +115,10 @@ class HttpLink(Link):
         named = {"mcp-method": method, "mcp-name": encode_header_value(params["name"])}
         return named | mcp_param_headers(x_mcp_header_map(schema), params["arguments"])
 
-    def _client(self, url: str) -> httpx2.AsyncClient:
+    def _client(self, url: str) -> _Client:
         settings = self._settings
         has_credential = settings.oauth is None and "authorization" in map(str.lower, settings.headers)
-        client = httpx2.AsyncClient(
+        client = _Client(
             auth=None if has_credential else http_auth(self._source, url, settings.oauth),
             headers=self._headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
@@ -109,34 +144,56 @@ class HttpLink(Link):
             post.status, post.had_session = response.status_code, "mcp-session-id" in request.headers
 
     async def _bound(self, response: httpx2.Response) -> None:
-        """The SDK limits an event, but reads a plain reply whole."""
-        decoded, limit = response.aiter_bytes, self._max_bytes
+        """The SDK limits an event, but reads a plain reply whole, and waits for either without end."""
+        decoded, limit, post = response.aiter_bytes, self._max_bytes, _post.get() or _Post(None)
+        is_plain = not response.headers.get("content-type", "").lower().startswith("text/event-stream")
 
         async def bounded(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
             size = 0
             async with aclosing(decoded(chunk_size)) as chunks:
-                async for chunk in chunks:
-                    if (size := size + len(chunk)) > limit:
+                while True:
+                    async with post.waiting():
+                        if (chunk := await anext(chunks, None)) is None:
+                            return
+                    if is_plain and (size := size + len(chunk)) > limit:
                         raise _TooLarge(f"The server's reply is over {limit:,} bytes. The call may have run.")
                     yield chunk
 
-        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-            response.aiter_bytes = bounded  # type: ignore[method-assign]
+        response.aiter_bytes = bounded  # type: ignore[method-assign]
 
     async def _write(self, outgoing: Any) -> None:
+        posts: WeakValueDictionary[Any, _Post] = WeakValueDictionary()  # Each lives as long as its task.
         while True:
             message, headers = await self._outbox.get()
-            _post.set(_Post(message["id"]) if "id" in message and "method" in message else None)
+            post = _Post(message["id"]) if _is_request(message) else None
+            if post:
+                if post.request_id not in self._unsent:
+                    continue
+                self._unsent.remove(post.request_id)
+                posts[post.request_id] = post
+            _post.set(post)
             typed = types.jsonrpc_message_adapter.validate_python(message)
             await outgoing.send(SessionMessage(typed, ClientMessageMetadata(headers=dict(headers))))
+            if cancelled := posts.pop(_cancelled_by(message), None):
+                cancelled.cancel()
 
     def _deliver(self, item: SessionMessage, post: _Post | None) -> None:
         message = item.message
         if post and isinstance(message, types.JSONRPCError):
-            self.fail(post.request_id, _failure(message.error, getattr(item.metadata, "cause", None), post))
+            if not post.cancelled:  # Letting go of a call does not show that it has stopped.
+                cause = getattr(item.metadata, "cause", None)
+                self.fail(post.request_id, _failure(message.error, cause, post))
         else:
             plain = message.model_dump(by_alias=True, exclude_unset=True)
             self.receive(plain, post.request_id if post else None)
+
+
+def _is_request(message: JsonObject) -> bool:
+    return "id" in message and "method" in message
+
+
+def _cancelled_by(message: JsonObject) -> Any:
+    return message["params"]["requestId"] if message.get("method") == "notifications/cancelled" else None
 
 
 def _failure(error: types.ErrorData, cause: Exception | None, post: _Post) -> Exception:
