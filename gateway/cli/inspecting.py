@@ -37,7 +37,7 @@ def check(choice: Choice, strict: bool, as_json: bool) -> None:
 def _print_report(found: dict[str, Any]) -> None:
     for source in found["sources"]:
         status = click.style(source["status"].ljust(7), fg=_COLOURS[source["status"]])
-        count = "" if source["status"] == "failed" else f": {source['operations']:,} operations"
+        count = "" if source["status"] == "failed" else f": {_counted(source['operations'], 'operation')}"
         owner = f" (owner: {source['owner']})" if source["owner"] else ""
         click.echo(f"{status} {source['name']}{count}{printable(owner)}")
         skips = (f"skipped {skip['origin']}: {skip['reason']}" for skip in source["skipped"])
@@ -47,8 +47,13 @@ def _print_report(found: dict[str, Any]) -> None:
         click.echo(f"{click.style('warning', fg='yellow')} {printable(warning)}")
     if found["operations"]:
         click.echo(f"Search ranks by {found['ranking']}.")
-    sources = len(found["sources"])
-    click.echo(f"{found['operations']:,} operations from {sources:,} source{'s' * (sources != 1)}.")
+    click.echo(
+        f"{_counted(found['operations'], 'operation')} from {_counted(len(found['sources']), 'source')}."
+    )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @click.command()

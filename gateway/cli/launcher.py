@@ -24,4 +24,5 @@ class Launcher:
 def current_launcher() -> Launcher:
     # -P: the editor's working folder is someone's project, and must not supply modules.
     own = Launcher("rushlight", (sys.executable, "-P", "-m", "rushlight.gateway.cli", "start"))
-    return click.get_current_context().find_object(Launcher) or own
+    context = click.get_current_context(silent=True)  # A worker process has none.
+    return (context and context.find_object(Launcher)) or own

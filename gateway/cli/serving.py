@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rushlight.gateway.cli.launcher import current_launcher
 from rushlight.gateway.cli.options import FILE, Choice, catalogue_options
 
 _wire_log = click.option("--wire-log", type=FILE, help="Record the JSON-RPC traffic in this file.")
@@ -41,6 +42,10 @@ def stream(choice: Choice, host: str, port: int, workers: int, wire_log: Path | 
         from rushlight.gateway.server import running
 
         running.stream(choice.gateway(), host=host, port=port, wire_log=wire_log)
+    elif current_launcher().sources:
+        raise click.UsageError(
+            "--workers needs a configuration that names this program, and rushlight stream."
+        )
     elif wire_log:
         raise click.UsageError("--wire-log records one process; leave out --workers.")
     else:

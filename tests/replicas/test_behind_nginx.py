@@ -113,4 +113,6 @@ def test_without_the_store_small_things_work_and_approvals_fail_closed(site, sto
     assert httpx2.get(f"{site.a.root}/readyz").status_code == 200
 
     with valkey_server(tmp_path, port=store.port):
-        assert text(approve(site.url, question)) == "paid"
+        # An empty store cannot tell whether the approval was spent.
+        assert value(approve(site.url, question))["error"]["code"] == "denied"
+        assert text(approve(site.url, call(site.url, "s_pay"))) == "paid"
