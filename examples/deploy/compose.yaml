@@ -17,7 +17,7 @@ services:
 
   store:
     image: valkey/valkey:9
-    # Evicting or forgetting a key would let a spent approval be used again.
+    # Evicting one key and keeping another could let a spent approval be used again.
     command: [valkey-server, --appendonly, "yes", --maxmemory, 1gb, --maxmemory-policy, noeviction]
     volumes: ["store:/data"]
     restart: unless-stopped
