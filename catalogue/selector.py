@@ -11,8 +11,13 @@ from rushlight.catalogue.operation import Operation
 @lru_cache(maxsize=4096)
 def _globs(patterns: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
     # Only `*` is special: paths are full of braces, brackets and question marks.
-    choices = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
-    return re.compile("|".join(choices) or "(?!)", re.DOTALL | flags)
+    return re.compile("|".join(map(_glob, patterns)) or "(?!)", re.DOTALL | flags)
+
+
+def _glob(pattern: str) -> str:
+    """A piece between two stars takes its first place and keeps it, so that nothing is tried twice."""
+    first, *rest = map(re.escape, pattern.split("*"))
+    return first + "".join(f"(?>.*?{piece})" for piece in rest[:-1]) + (f".*{rest[-1]}" if rest else "")
 
 
 def matches_any(patterns: tuple[str, ...], text: str) -> bool:

@@ -7,6 +7,9 @@ from rushlight.catalogue.operation import Operation
 from rushlight.policies.caller import Caller
 from rushlight.policies.hook import Arguments
 
+LOOPED_ITEMS = 1_000
+"""For a condition whose cost is the square of a list's length. It holds up every caller while it runs."""
+
 _FIELDS = {
     "caller": ("issuer", "subject", "roles", "scopes", "claims"),
     "operation": ("name", "source", "origin", "method", "path", "tags", "read_only"),
@@ -17,6 +20,7 @@ _BUILT_IN = re.compile(
 )
 _STRING = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
 _LOOP_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
+_COLLECTING = re.compile(r"\.\s*(?:map|filter)\s*\(")  # These copy their list for each item.
 _FIELD = re.compile(r"(?<![\w.])(caller|operation)\s*\.\s*(\w+)")
 
 
@@ -38,6 +42,8 @@ class Condition:
             raise ValueError(f"is not valid CEL: {reason}") from None
         code = _STRING.sub('""', text)
         self._variables = set(self._program.variables()) - set(_LOOP_VARIABLE.findall(code))
+        loops = len(_LOOP_VARIABLE.findall(code)) if "args" in self._variables else 0
+        self._is_quadratic = loops > 1 or bool(loops and _COLLECTING.search(code))
         for name in self._variables - {"args", *_FIELDS}:
             raise ValueError(f"uses {name}, but only args, caller and operation exist")
         for owner, field in _FIELD.findall(code):
@@ -57,6 +63,8 @@ class Condition:
         return hash(self.text)
 
     def holds(self, caller: Caller, operation: Operation, arguments: Arguments) -> bool:
+        if self._is_quadratic and _too_long_to_loop(arguments):
+            raise ConditionError(f"the arguments are too long to loop over (about {LOOPED_ITEMS:,} items)")
         context = {"args": arguments, **self._functions}
         for name, owner in (("caller", caller), ("operation", operation)):
             if name in self._variables:
@@ -72,6 +80,17 @@ class Condition:
         if type(answer) is not bool:
             raise ConditionError(f"it gave a {type(answer).__name__}")
         return answer
+
+
+def _too_long_to_loop(arguments: Arguments) -> bool:
+    steps = 0
+    holders: list[Any] = [arguments]
+    for holder in holders:  # It grows while it is read.
+        if (steps := steps + len(holder) ** 2) > LOOPED_ITEMS**2:
+            return True
+        items = holder.values() if isinstance(holder, dict) else holder
+        holders += (item for item in items if isinstance(item, dict | list))
+    return False
 
 
 def _plain(value: Any) -> Any:

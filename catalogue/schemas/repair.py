@@ -6,6 +6,7 @@ from typing import Any
 import jsonschema_rs
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas import budget
 from rushlight.catalogue.schemas.structure import (
     CONSTRAINTS,
     SCHEMA_LISTS,
@@ -126,7 +127,7 @@ class _Repair:
 
 def _on_short_strings(pattern: str) -> JsonObject:
     short = {"maxLength": BACKTRACKING_CHARACTERS}
-    return {"if": short, "then": {"pattern": pattern}, "else": short}
+    return {"if": short | {budget.KEYWORD: True}, "then": {"pattern": pattern}, "else": short}
 
 
 @lru_cache(maxsize=1_024)

@@ -7,6 +7,7 @@ import jsonschema_rs
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.brief import signature
+from rushlight.catalogue.schemas.budget import KEYWORD, WithinBudget, budget
 from rushlight.catalogue.schemas.faults import Explainer, summary
 from rushlight.catalogue.schemas.repair import BACKTRACKING, LINEAR, repaired
 from rushlight.catalogue.schemas.structure import facets, fields_of, mapping
@@ -26,13 +27,17 @@ class Validator:
 
     def check(self, arguments: JsonObject) -> None:
         """Raises `invalid_arguments`, saying what is wrong where."""
+        budget.renew()
         try:
             unknown = [] if self._names.issuperset(arguments) else self._unknown(arguments)
-            if not unknown and self._compiled.is_valid(arguments):
+            if not unknown and self._compiled.is_valid(arguments) and not budget.spent:
                 return
-            message = summary(Explainer(self._schema).faults(unknown, self._errors(arguments)))
+            errors = [] if budget.spent else self._errors(arguments)
+            message = summary(Explainer(self._schema).faults(unknown, errors))
         except ValueError:
             message = "The arguments are not plain JSON: look for half a surrogate pair or very deep nesting."
+        if budget.spent:  # Patterns were passed over, so neither a fit nor a fault can be trusted.
+            message = "Checking these values' patterns takes too long. Send fewer or simpler ones."
         raise ToolError("invalid_arguments", message, signature=self._signature)
 
     def _unknown(self, arguments: JsonObject) -> list[str]:
@@ -61,7 +66,11 @@ def _compile(schema: JsonObject) -> jsonschema_rs.Validator:
     except ValueError:
         # This engine too runs in linear time on each pattern that has no look-around or back-reference.
         return jsonschema_rs.validator_for(
-            repaired(schema), offline=True, validate_formats=False, pattern_options=BACKTRACKING
+            repaired(schema),
+            offline=True,
+            validate_formats=False,
+            pattern_options=BACKTRACKING,
+            keywords={KEYWORD: WithinBudget},
         )
 
 

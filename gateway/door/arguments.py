@@ -7,6 +7,8 @@ import msgspec
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 
+_CONTAINERS = (dict, list)
+
 
 def read_arguments(given: Any, max_depth: int) -> JsonObject:
     if given is None or given == "":
@@ -45,7 +47,7 @@ def _check_depth(arguments: JsonObject, max_depth: int) -> None:
             item
             for holder in level
             for item in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(item, dict | list)
+            if isinstance(item, _CONTAINERS)
         ]
         if not level:
             return

@@ -55,7 +55,12 @@ def _skip(text: str, at: int) -> int:
 def _node(text: str, start: int, depth: int) -> Node:
     closer = {"{": "}", "[": "]"}.get(text[start : start + 1])
     if closer is None:
-        value, end = _SCALARS.raw_decode(text, start)
+        try:
+            value, end = _SCALARS.raw_decode(text, start)
+        except json.JSONDecodeError:
+            raise
+        except ValueError:
+            raise json.JSONDecodeError("Too many digits", text, start) from None
         return Node(start, end, value)
     if depth == MAX_DEPTH:
         raise json.JSONDecodeError("Nested too deeply", text, start)

@@ -30,21 +30,21 @@ class Bounder:
         worded, binary = await self._sorted_blocks(result.content, reader, files)
         note, structured = self._fitting(result.note), result.structured
         room = self.limits.reply_bytes - (json_size({"gateway": note}) if note else 0)
-        size = sum(map(_size, worded.values()))
+        size = sum(_size(block, room) for block in worded.values())
         if structured is not None:
             whole = not note and size <= room and json_size(structured) <= room
             texts = [block["text"] for block in worded.values() if block["type"] == "text"]
             if not texts or not (whole or any(_spells(text, structured) for text in texts)):
                 worded[len(result.content)] = spelled = text_block(to_json(structured))
-                size += _size(spelled)
+                size += _size(spelled, room)
             structured = structured if whole and size <= room else None
         if size <= room and len(worded) <= _MAX_BLOCKS:
             blocks = [block for _, block in sorted((worded | binary).items())] if binary else worded.values()
             return Result(list(blocks), result.is_error, structured, note)
 
-        if size > self.limits.result_bytes:
+        text = "\n".join(map(_text_of, worded.values())).encode(errors="backslashreplace")
+        if len(text) > self.limits.result_bytes:
             raise self._too_large()
-        text = "\n".join(map(_text_of, worded.values())).encode()
         page = await self.kept.first_page(reader, call, text, note)
         return Result([*page.content, *binary.values()], result.is_error, note=page.note)
 
@@ -56,7 +56,8 @@ class Bounder:
         binary: dict[int, JsonObject] = {}
         for position, block in enumerate(content):
             if isinstance(block, dict) and block["type"] == "text":
-                worded[position] = block | {"text": _encodable(block["text"])}
+                is_long = len(block["text"]) > self.limits.reply_bytes  # Encoded once, when it is kept.
+                worded[position] = block if is_long else block | {"text": _encodable(block["text"])}
             elif (blob := block if isinstance(block, Blob) else _blob_in(block)) is None:
                 assert isinstance(block, dict)
                 worded[position] = block
@@ -116,11 +117,12 @@ def _encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _size(block: JsonObject) -> int:
+def _size(block: JsonObject, room: int) -> int:
+    """Exact as far as `room`."""
     if block["type"] != "text":
         return json_size(block)
     text: str = block["text"]
-    return len(text) if text.isascii() else len(text.encode())
+    return len(text) if text.isascii() or len(text) > room else len(text.encode())
 
 
 def _text_of(block: JsonObject) -> str:
@@ -130,7 +132,7 @@ def _text_of(block: JsonObject) -> str:
 
 def _spells(text: str, structured: Any) -> bool:
     # Servers wrap what is not an object in {"result": …}.
-    with suppress(msgspec.DecodeError, RecursionError):
+    with suppress(ValueError, RecursionError):
         return structured == {"result": text} or structured in (
             value := msgspec.json.decode(text),
             {"result": value},

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -13,12 +14,13 @@ from rushlight.catalogue.sealing import Sealer
 from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Result, text_block
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.results.shape import sketch_of
+from rushlight.gateway.results import shape
+from rushlight.gateway.results.apart import run_apart
 from rushlight.gateway.store.base import Store
 
 READ_RESULT = "read_result"
 _PURPOSE = "result"
-_THREAD_BYTES = 500_000
+_SKETCHED_HERE_BYTES = 2_000_000  # A few milliseconds, or a tenth of a second for a list of digits.
 _MAX_SELECTIONS = 4
 _SAMPLED_REPLIES = 2  # JSON longer than this many replies is better selected from than read through.
 _SAMPLE_SHARE = 5
@@ -50,12 +52,13 @@ class KeptResults:
     def __init__(self, store: Store, sealer: Sealer, limits: Limits) -> None:
         self._store, self._sealer, self._limits = store, sealer, limits
         self._selecting: set[str] = set()
+        self._sketching = asyncio.Lock()
 
     async def first_page(
         self, reader: Reader, call: bytes, text: bytes, note: JsonObject, *, selected: bool = False
     ) -> Result:
         """`call` is the name and arguments as JSON, for the policy to judge again on later pages."""
-        sketch = await asyncio.to_thread(sketch_of, text) if len(text) > _THREAD_BYTES else sketch_of(text)
+        sketch = await self._sketch(text)
         most = reply_bytes = self._limits.reply_bytes
         note = note | {"total_bytes": len(text)}
         if sketch and json_size(sketch) < reply_bytes // 4:
@@ -90,6 +93,17 @@ class KeptResults:
         start = place.call_bytes + place.offset
         ahead = await self._read(place, start, start + self._limits.reply_bytes)
         return self._page(reader, place, ahead, {"total_bytes": place.text_bytes})
+
+    async def _sketch(self, text: bytes) -> shape.Sketch | None:
+        if len(text) <= _SKETCHED_HERE_BYTES:
+            return shape.sketch_of(text)
+        # The operation has run, so its result goes on without an outline if none can be made.
+        with suppress(OSError):
+            async with self._sketching:
+                code, output = await run_apart(shape.__file__, text)
+            if code == 0 and (fields := msgspec.json.decode(output)):
+                return shape.Sketch(*fields)
+        return None
 
     async def _read(self, place: _Place, start: int, end: int | None) -> bytes:
         if (data := await self._store.read(place.key, start, end)) is None:

@@ -39,12 +39,16 @@ def evaluate(expression: str, text: bytes) -> bytes:
         raise ValueError(str(error)) from None
 
 
-def _main() -> None:
+def limit_resources() -> None:
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))  # In case the gateway is killed first.
+
+
+def _main() -> None:
+    limit_resources()
     expression = msgspec.json.decode(sys.stdin.buffer.readline())
     try:
         selected = evaluate(expression, sys.stdin.buffer.read())

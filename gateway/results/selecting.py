@@ -1,9 +1,6 @@
 """`select`, at a bounded cost. A short expression can ask for exponential work."""
 
-import asyncio
 import math
-import sys
-from contextlib import suppress
 from typing import Any
 
 import jmespath
@@ -12,8 +9,8 @@ import msgspec
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip
 from rushlight.gateway.results import select_worker
+from rushlight.gateway.results.apart import run_apart
 
-MAX_SECONDS = 10
 _INLINE_WORK = 3_000_000  # Bytes times steps: a few tens of milliseconds at worst.
 _GROWING_FUNCTIONS = ("join", "to_string", "merge")
 
@@ -49,22 +46,10 @@ def _growth(node: Any) -> float:
 
 
 async def _in_own_process(expression: str, text: bytes, max_bytes: int) -> bytes:
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", select_worker.__file__, str(max_bytes)),
-        stdin=pipe,
-        stdout=pipe,
-        stderr=asyncio.subprocess.DEVNULL,
-    )
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(MAX_SECONDS):
-                output, _ = await process.communicate(msgspec.json.encode(expression) + b"\n" + text)
-            if process.returncode == 0:
-                return output
-            if process.returncode == 3:
-                raise ValueError(output.decode())
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
+    given = msgspec.json.encode(expression) + b"\n" + text
+    code, output = await run_apart(select_worker.__file__, given, str(max_bytes))
+    if code == 0:
+        return output
+    if code == 3:
+        raise ValueError(output.decode())
     raise ToolError("too_large", "This select takes too much time or memory. Write a simpler one.")

@@ -1,6 +1,7 @@
-"""The outline of a JSON result, from which a model can write a selection."""
+"""The outline of a JSON result, from which a model can write a selection. As a program: JSON on stdin."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -91,3 +92,10 @@ def _write(shape: Shape, depth: int) -> str:
         _key(key) + ("" if value is None else f":{_write(value, depth - 1)}") for key, value in shape.items()
     )
     return f"{{{','.join(fields)}}}"
+
+
+if __name__ == "__main__":
+    from rushlight.gateway.results.select_worker import limit_resources
+
+    limit_resources()
+    sys.stdout.buffer.write(msgspec.json.encode(sketch_of(sys.stdin.buffer.read())))

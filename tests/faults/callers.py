@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from faults.flaky_api import ROWS, WRITES, rows
-
 from support.documents import NOUNS
 from support.http import request
 
@@ -111,6 +110,7 @@ class Caller:
                 return "expired"
             raise
         assert json.loads(text) == rows(mark), mark
+        return "ok"
 
     async def borrow(self, mark):
         owner, cursor = self._tally.last_cursor
@@ -138,6 +138,7 @@ class Caller:
             return "hidden"
         assert json.loads(text) == expected, (mark, text)
         self._tally.acknowledged.add(mark)
+        return "ok"
 
     def _fault(self, faults):
         return self._chance.choice(faults) if self._chance.random() < FAULT_RATE else ""

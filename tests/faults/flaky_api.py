@@ -4,8 +4,8 @@ import asyncio
 import json
 
 from aiohttp import web
-from faults.upstream import reply_to
 
+from faults.upstream import reply_to
 from support.documents import library
 
 WRITES = ("post", "put", "delete")

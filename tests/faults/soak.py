@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
+
 from faults import upstream
 from faults.callers import Caller, Tally, token_of
 from faults.flaky_api import FlakyApi, description
-
 from support.documents import write
 from support.gateways import eventually, streaming
 

@@ -3,8 +3,8 @@
 import asyncio
 
 import pytest
-from faults.flaky_api import FlakyApi
 
+from faults.flaky_api import FlakyApi
 from rushlight.gateway.sources.mcp import http
 from support.gateways import eventually
 

@@ -4,6 +4,8 @@ import html
 import math
 import re
 import time
+from codecs import BOM_UTF8
+from contextlib import suppress
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
@@ -95,14 +97,13 @@ def _status(response: Response) -> str:
 
 
 def _text(body: bytes, media: MediaType) -> str:
-    text = decode(body, media.charset or "utf-8")
-    if not media.is_json:
-        return text
-    try:
-        # This drops the space between tokens and copies the tokens, so no digit or escape changes.
-        return msgspec.json.format(text, indent=-1)
-    except (msgspec.DecodeError, RecursionError):
-        return text
+    charset = media.charset or "utf-8"
+    if media.is_json:
+        data = body.removeprefix(BOM_UTF8) if charset == "utf-8" else decode(body, charset).encode()
+        with suppress(msgspec.DecodeError, RecursionError):
+            # This drops the space between tokens and copies the tokens, so no digit or escape changes.
+            return decode(msgspec.json.format(data, indent=-1), "utf-8")
+    return decode(body, charset)
 
 
 def _headers(response: Response, names: tuple[str, ...], mask: Mask) -> dict[str, str]:
