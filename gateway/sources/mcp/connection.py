@@ -11,6 +11,7 @@ from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
+from rushlight.gateway.sources.backoff import retry_seconds
 from rushlight.gateway.sources.mcp.link import Broken, Link, Refused, SessionExpired
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
@@ -151,7 +152,7 @@ class Connection:
             began = time.monotonic()
             with suppress(Broken, Refused):
                 await self.ask("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
-            await asyncio.sleep(min(2 ** min(attempt, 6), 60) - (time.monotonic() - began))
+            await asyncio.sleep(retry_seconds(attempt) - (time.monotonic() - began))
             self._tools_changed()  # A change may have been missed.
 
     async def _run(self) -> None:

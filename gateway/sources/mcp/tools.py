@@ -6,7 +6,7 @@ from typing import Any
 from rushlight.catalogue.operation import Annotations, Entry, JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.catalogue.schemas.wording import parameter_text
-from rushlight.catalogue.text import first_sentence, json_size, plain
+from rushlight.catalogue.text import json_size, plain, summary_of
 from rushlight.gateway.sources.base import Skipped
 from rushlight.gateway.sources.mcp.connection import Connection
 from rushlight.gateway.sources.mcp.link import Broken
@@ -65,7 +65,7 @@ def entry(tool: JsonObject, *, trusted: bool) -> Entry:
     return Entry(
         own_name=tool["name"],
         origin=tool["name"],
-        summary=first_sentence(plain(text.partition("\n\n")[0])),
+        summary=summary_of(text),
         description=plain(text),
         annotations=_annotations(tool, trusted),
         parameter_words=words,
