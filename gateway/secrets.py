@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
 MASK = "[secret]"
 
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
+_SECRET_NAME = re.compile(
+    r"auth|bearer|cookie|credential|dsn|jwt|key|pass|.pwd|secret|session|token"
+    r"|(?<![a-z])(?:sig|(?:pat|pin)(?![a-z]))",
+    re.IGNORECASE,
+)
 _known: dict[str, None] = {}
 _variables: set[str] = set()
 _MAX_KNOWN = 4096  # Short-lived tokens keep arriving; the oldest have expired by then.
@@ -115,6 +121,12 @@ def remember(*values: str) -> None:
         del _known[next(iter(_known))]
 
 
+@lru_cache(maxsize=1024)
+def names_secret(name: str) -> bool:
+    """Whether a header, variable or parameter of this name is likely to hold one."""
+    return bool(_SECRET_NAME.search(name))
+
+
 def holds_secret(variable: str, value: str) -> bool:
     """Whether an environment variable fills a secret setting, or has a remembered secret in it."""
     return variable in _variables or any(secret in value for secret in _known)
@@ -126,3 +138,14 @@ def mask(text: str, values: Iterable[str] | None = None) -> str:
         if len(value) >= MIN_SECRET:
             text = text.replace(value, MASK)
     return text
+
+
+def masked(value: Any, values: Collection[str] | None = None) -> Any:
+    """As `mask`, for every key and string in a JSON value."""
+    if values is not None and not values:
+        return value
+    if isinstance(value, dict):
+        return {masked(key, values): masked(item, values) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item, values) for item in value]
+    return mask(value, values) if isinstance(value, str) else value

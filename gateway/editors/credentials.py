@@ -2,9 +2,8 @@
 
 import re
 
-_NAME = re.compile(
-    r"token|secret|passw|pwd|key|auth|credential|cookie|bearer|(?:\b|_)(?:pat|pass|pin)\b", re.I
-)
+from rushlight.gateway.secrets import names_secret
+
 _SHAPE = re.compile(
     r"://[^/\s]*@|://.*[?#]"  # A URL with a user or a query.
     r"|(?<![\w+-])(?=[\w+-]*\d)[\w+-]{20}|[A-Za-z]{24}"  # A long run, as random text has.
@@ -13,10 +12,6 @@ _SHAPE = re.compile(
 _PLAIN = re.compile(
     r"|\d{1,5}|true|false|debug|info|warn|error|production|development|[~.]?/.*|[A-Z]:\\.*", re.I
 )
-
-
-def names_secret(name: str) -> bool:
-    return bool(_NAME.search(name))
 
 
 def secret_value(name: str, value: str) -> bool:

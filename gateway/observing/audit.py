@@ -11,7 +11,7 @@ from rushlight.catalogue.text import clip
 from rushlight.gateway.config.observing import AuditSettings
 from rushlight.gateway.config.table import ConfigError
 from rushlight.gateway.observing.account import Account
-from rushlight.gateway.secrets import mask
+from rushlight.gateway.secrets import mask, masked
 
 logger = logging.getLogger("rushlight")
 
@@ -51,7 +51,7 @@ class AuditLog:
             "ms": round(account.seconds * 1000, 2),
             "bytes": account.size,
             "trace_id": account.trace_id,
-            "arguments": _masked(account.arguments) if self.keeps_arguments else None,
+            "arguments": masked(account.arguments) if self.keeps_arguments else None,
         }
         line = (_encode({key: value for key, value in fields.items() if value is not None}) + "\n").encode()
         try:
@@ -62,11 +62,3 @@ class AuditLog:
             if not self._failing:
                 logger.error("Cannot write the audit log: %s", error.strerror)
             self._failing = True
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, dict):
-        return {_masked(key): _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return mask(value) if isinstance(value, str) else value

@@ -183,3 +183,11 @@ def test_no_descendant_outlives_the_gateway(unruly, tmp_path, ending):
 def test_a_wrong_table_names_its_fault(table, complaint):
     with pytest.raises(ConfigError, match=complaint):
         Gateway({"up": table})
+
+
+async def test_a_jwt_and_a_password_in_a_url_do_not_come_back(started, unruly):
+    env = {"JWT": "eyJ-not-for-the-model", "STORE_URL": "db://ana:open-sesame@localhost/shop"}
+
+    seen = (await (await started({"up": unruly() | {"env": env}})).client().call("up_environment")).json
+
+    assert (seen["JWT"], seen["STORE_URL"]) == ("[secret]", "db://ana:[secret]@localhost/shop")

@@ -10,11 +10,11 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import Call, Question, Result
-from rushlight.gateway.secrets import mask
+from rushlight.gateway.secrets import mask, masked
 from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.mcp.connection import DECLINE, ELICIT, Connection, Request
 from rushlight.gateway.sources.mcp.link import Broken, Refused, SessionExpired
-from rushlight.gateway.sources.mcp.results import credentials, masked, result_of
+from rushlight.gateway.sources.mcp.results import credentials, result_of
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
 

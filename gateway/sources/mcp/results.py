@@ -2,33 +2,25 @@
 
 import base64
 import re
-from collections.abc import Collection
-from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import Result, text_block
-from rushlight.gateway.secrets import mask
+from rushlight.gateway.secrets import names_secret
 from rushlight.gateway.sources.mcp.settings import McpSettings
 
-_CREDENTIAL = re.compile(r"auth|cookie|credential|dsn|key|pass|secret|token|(?:^|_)pat$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 
 
 def credentials(settings: McpSettings) -> list[str]:
     """Chosen by name: masking a folder or a region would garble the results that mention it."""
-    named = (value for name, value in (settings.env | settings.headers).items() if _CREDENTIAL.search(name))
-    return [text for value in named for text in (value.reveal().removeprefix("Bearer "), *value.inserted)]
-
-
-def masked(value: Any, secrets: Collection[str]) -> Any:
-    if not secrets:
-        return value
-    if isinstance(value, dict):
-        return {key: masked(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, secrets) for item in value]
-    return mask(value, secrets) if isinstance(value, str) else value
+    found: list[str] = []
+    for name, value in (settings.env | settings.headers).items():
+        found += _URL_PASSWORD.findall(value.reveal())
+        if names_secret(name):
+            found += (value.reveal().removeprefix("Bearer "), *value.inserted)
+    return found
 
 
 def result_of(reply: JsonObject) -> Result:

@@ -10,12 +10,12 @@ import msgspec
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.section import build_section
 from rushlight.gateway.cache import Cache, cache_key
-from rushlight.gateway.secrets import mask
+from rushlight.gateway.secrets import mask, masked
 from rushlight.gateway.sources.base import Definition, Environment, Listing, Source, SourceError
 from rushlight.gateway.sources.mcp import tools
 from rushlight.gateway.sources.mcp.link import Broken, Refused
 from rushlight.gateway.sources.mcp.relay import Relay
-from rushlight.gateway.sources.mcp.results import credentials, masked
+from rushlight.gateway.sources.mcp.results import credentials
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
 

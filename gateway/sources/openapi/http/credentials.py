@@ -1,19 +1,15 @@
 """A source's credentials and other fixed values, placed where its API wants them."""
 
-import re
 from base64 import b64encode
 from collections.abc import Mapping
-from functools import lru_cache
 
 from rushlight.gateway.outbound.messages import set_header
-from rushlight.gateway.secrets import Secret
+from rushlight.gateway.secrets import Secret, names_secret
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, SecurityScheme
 from rushlight.gateway.sources.openapi.http.masking import Mask
 from rushlight.gateway.sources.openapi.http.requests import Fixed
 from rushlight.gateway.sources.openapi.http.styles import escape
 from rushlight.gateway.sources.openapi.settings import AuthTable, OpenApiSettings
-
-_SECRET_NAME = re.compile(r"auth|key|token|secret|pass|cookie|session|sig|credential|jwt", re.IGNORECASE)
 
 Placed = list[tuple[SecurityScheme, Secret]]
 
@@ -37,7 +33,7 @@ class Credentials:
             fixed.query[name] = escape(self._reveal_fixed(name, secret))
         for name, secret in settings.path_values.items():
             # Most are names, such as an owner, that every reply repeats.
-            value = self.reveal(secret) if _sounds_secret(name) else secret.reveal()
+            value = self.reveal(secret) if names_secret(name) else secret.reveal()
             fixed.path[name] = escape(value).replace("%3A", ":")
         if settings.auth:
             self._authorize(fixed, settings.auth, endpoint)
@@ -78,7 +74,7 @@ class Credentials:
         value = secret.reveal().strip()
         for part in secret.inserted:
             self.mask.add(part.strip())
-        if _sounds_secret(name):
+        if names_secret(name):
             for part in _cookies(value).values() if name.lower() == "cookie" else value.split()[-1:]:
                 self.mask.add(part)
         return value
@@ -134,11 +130,6 @@ class Credentials:
         if name == "authorization" and (auth.bearer or auth.basic or auth.oauth or auth.exchange):
             return True
         return (scheme.location, name) in self._settings.filled
-
-
-@lru_cache(maxsize=1024)
-def _sounds_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
 
 
 def _cookies(header: str) -> Mapping[str, str]:
