@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import os
-import signal
-import threading
+import resource
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -134,18 +132,18 @@ def _direct(server: Server) -> Counter[str]:
 def _peer_cell(server: Server, queries: list[str]) -> str:
     read: list[int] = []
     with server.connect() as client:
-        limit = threading.Timer(_PEER_SECONDS, os.kill, (client.pid, signal.SIGKILL))
-        limit.start()
+        # Of CPU, so that a busy machine does not count against it.
+        resource.prlimit(client.pid, resource.RLIMIT_CPU, (_PEER_SECONDS, _PEER_SECONDS))
         try:
             opening = _opening(client)
             for query in queries:
                 read.append(opening + _bytes(client.texts("search_tools", {"query": query})))
-        except (Failure, BrokenPipeError, msgspec.DecodeError):
+        except (Failure, msgspec.DecodeError):
+            if client.cpu_seconds() > _PEER_SECONDS - 1:
+                return f"{_spread(read)} (first {len(read)})" if read else f"no answer in {_PEER_SECONDS} s"
             if read:
-                return f"{_spread(read)} (first {len(read)})"
-            return f"no answer in {_PEER_SECONDS} s" if limit.finished.wait(0.1) else "cannot load it"
-        finally:
-            limit.cancel()
+                raise
+            return "cannot load it"
     return _spread(read)
 
 
