@@ -19,7 +19,7 @@ from rushlight.gateway import Gateway
 from rushlight.gateway.evaluation import spellings
 
 _MEDIAN_GOAL, _MOST_GOAL = 4_000, 12_000
-_PEER_SECONDS = 40
+_PEER_SECONDS = 30
 _PEERS = {"FastMCP, default": ("--search",), "FastMCP, tuned": ("--search", "--tuned")}
 
 
