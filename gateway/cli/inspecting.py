@@ -89,7 +89,7 @@ def tools(choice: Choice, output: str) -> None:
     async def work(gateway: "Gateway") -> list[dict[str, Any]]:
         if not gateway.edition.catalogue.operations:
             raise click.ClickException("No operation was loaded, so nothing was written. `check` says why.")
-        return own_tools(
+        return await own_tools(
             gateway.edition, await visible_operations(gateway.edition, choice.caller_in(gateway))
         )
 

@@ -1,5 +1,6 @@
 """What a client is told before its first call: the list of tools, and the instructions."""
 
+import asyncio
 import logging
 from functools import reduce
 from operator import and_
@@ -57,10 +58,11 @@ def compact_tools(read_only: bool) -> list[JsonObject]:
     ]
 
 
-def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]:
+async def own_tools(edition: Edition, operations: list[Operation]) -> list[JsonObject]:
     """One descriptor for each operation. One whose schema cannot be built costs only itself."""
     tools = []
     for operation in operations:
+        await asyncio.sleep(0)  # Thousands of schemas take seconds, and other callers are waiting.
         try:
             prepared = edition.prepare(operation)
             schema = prepared.listed_schema()
@@ -89,7 +91,7 @@ async def _opted_in(edition: Edition, caller: Caller) -> list[JsonObject]:
         tools.append(call | {"name": CALL_READ, "description": "3. Run that tool, if it is read_only"})
     if settings.pin:
         pinned = edition.catalogue.select(Selector(settings.pin))
-        tools += own_tools(edition, await visible_operations(edition, caller, pinned))
+        tools += await own_tools(edition, await visible_operations(edition, caller, pinned))
     return tools
 
 
@@ -108,7 +110,7 @@ async def list_tools(
         if start > len(operations) or operations[start - 1].name != last:
             raise invalid_cursor()
     end = start + (edition.limits.direct_page_size or len(operations))
-    tools = own_tools(edition, operations[start:end])
+    tools = await own_tools(edition, operations[start:end])
     if end < len(operations):
         ttl = edition.settings.cursors.ttl_seconds
         return tools, edition.sealer.seal((end, operations[end - 1].name), "list", caller.identity, ttl)

@@ -1,6 +1,5 @@
 """What the page shows the operator alone: costs, and the rules behind what a caller gets."""
 
-import asyncio
 import heapq
 import random
 import time
@@ -54,8 +53,7 @@ async def cost(gateway: Gateway, caller: Caller) -> JsonObject:
     for operation in operations:
         if time.monotonic() > deadline:
             break
-        sizes[operation.name] = json_size(own_tools(edition, [operation])) - 1
-        await asyncio.sleep(0)
+        sizes[operation.name] = json_size(await own_tools(edition, [operation])) - 1
     compact, _ = await list_tools(edition, caller, direct=False)
     return {
         "operations": len(operations),

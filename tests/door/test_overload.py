@@ -3,6 +3,7 @@
 import asyncio
 
 from rushlight.gateway import Registry
+from rushlight.gateway.door.descriptors import list_tools
 from rushlight.policies import Caller
 
 ANA, BO = Caller("test", "ana"), Caller("test", "bo")
@@ -48,3 +49,12 @@ async def test_a_full_source_is_busy_and_starves_no_other(started, lib):
     first.cancel()
     await asyncio.wait([first])
     assert not (await client.call("slow_hang", {"really": False})).failed
+
+
+async def test_others_are_served_during_a_long_list_of_tools(started, lib):
+    gateway = await started({"lib": lib})
+    listing = asyncio.create_task(list_tools(gateway.edition, ANA, direct=True))
+    await asyncio.sleep(0)
+
+    assert not (await gateway.client(BO).details("lib_read0")).failed and not listing.done()
+    assert len((await listing)[0]) == 301
