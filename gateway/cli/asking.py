@@ -39,6 +39,8 @@ def search(choice: Choice, limit: int | None, cursor: str | None, as_json: bool)
     choice, words = split_words(choice)
 
     async def work(gateway: "Gateway") -> "Reply":
+        if not gateway.settings.sources:
+            raise click.ClickException("The configuration names no sources, so there is nothing to search.")
         if words and gateway.settings.search.model and gateway.edition.rankers[0].kind == "keywords":
             click.echo(
                 "Ranked by keywords only. Run the index command once to rank by meaning too.", err=True

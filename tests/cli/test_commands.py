@@ -91,3 +91,11 @@ def test_a_listed_description_does_not_run_on_from_its_summary(tmp_path):
     done = command("tools", write(tmp_path / "a.json", library(1) | {"paths": paths}), "--output", "-")
 
     assert json.loads(done.stdout)[0]["description"] == "Get one. Anyone may."
+
+
+def test_searching_an_empty_configuration_names_the_cause(tmp_path):
+    (tmp_path / "rushlight.toml").touch()
+
+    done = command("search", "books", cwd=tmp_path)
+
+    assert done.returncode == 1 and "names no sources" in done.stderr
