@@ -9,7 +9,11 @@ import numpy as np
 from rushlight.catalogue.registry import Catalogue
 from rushlight.catalogue.traits import name_key, route_key, route_segments, squashed
 
-_ROUTE = re.compile(r"(?:([A-Za-z]+) )?(?:https?://[^/\s]+)?(/\S*)")
+_ROUTE = re.compile(
+    r"(?:(?P<source>\S+) (?=[A-Za-z]+ ))?(?:(?P<method>[A-Za-z]+) )?(?:https?://[^/\s]+)?(?P<path>/\S*)"
+)
+# Only in capitals, since `delete ana/notes` is a sentence.
+_MISSING_SLASH = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) (?!/|https?://)(?=\S+$)")
 _IDENTIFIER = re.compile(r"\S*(?:[a-z][A-Z]|\w[_./:-]\w)\S*")
 _QUOTES = "`'\"()"
 _MAX_GUESSED_SEGMENTS = 8  # Each may be a value, which doubles the spellings to try.
@@ -19,10 +23,9 @@ _NEAR = 0.88
 
 def named_outright(text: str, catalogue: Catalogue) -> dict[int, float]:
     """The places that `text` names, each with a closeness of at least 1."""
+    found = _by_route_in(text, catalogue)
     text = text.strip(_QUOTES)
-    if route := _ROUTE.fullmatch(text):
-        return _by_route((route[1] or "").upper(), route[2], catalogue)
-    found = _by_name(text, catalogue)
+    found = found or ({} if text.startswith("/") else _by_name(text, catalogue))
     if (place := catalogue.places.get(text)) is not None:
         found[place] = 3
     return found
@@ -61,16 +64,30 @@ def _by_name(text: str, catalogue: Catalogue) -> dict[int, float]:
     return found
 
 
+def _by_route_in(text: str, catalogue: Catalogue) -> dict[int, float]:
+    """`[source] [METHOD] /path`. The brackets that end a path such as `/delta()` are part of it."""
+    text = text.strip("`'\"")
+    if text.startswith("("):
+        text = text[1:].removesuffix(")")
+    if not (route := _ROUTE.fullmatch(_MISSING_SLASH.sub(r"\1 /", text))):
+        return {}
+    found = _by_route((route["method"] or "").upper(), route["path"], catalogue)
+    if not route["source"]:
+        return found
+    source = catalogue.spoken_sources.get(squashed(route["source"]))
+    return {place: n for place, n in found.items() if catalogue.operations[place].source == source}
+
+
 def _by_route(method: str, path: str, catalogue: Catalogue) -> dict[int, float]:
     """Any segment may be a value where the document has a variable, and the first few a base URL's."""
     segments = route_segments(path)
     closeness: dict[int, float] = {}
     for skipped in range(min(_MAX_BASE_SEGMENTS, max(len(segments) - 1, 0)), -1, -1):
         own = segments[skipped:]
-        fixed = max(len(own) - _MAX_GUESSED_SEGMENTS, 0)
-        for rest in product(*({segment, "*"} for segment in own[fixed:])):
-            spelling = [*own[:fixed], *rest]
-            if (literal := len(spelling) - spelling.count("*")) or spelling == segments:
+        likeliest = sorted((not part.isalpha(), at) for at, part in enumerate(own) if part != "*")
+        guessed = {at for _, at in likeliest[-_MAX_GUESSED_SEGMENTS:]}
+        for spelling in product(*((part, "*") if at in guessed else (part,) for at, part in enumerate(own))):
+            if (literal := len(spelling) - spelling.count("*")) or list(spelling) == segments:
                 closeness[route_key(spelling)] = 1 + literal + (_MAX_BASE_SEGMENTS - skipped) / 2
     keys = catalogue.traits["route"]
     found: dict[int, float] = {}
