@@ -103,8 +103,9 @@ class Ranker:
         ranking = Ranking(scores, phrasing, vector)
 
         named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
-        if not named and looks_like_a_name(text):
-            named = nearly_named(text, list(islice(ranking.best_first(_NEAR_NAMES), _NEAR_NAMES)), catalogue)
+        if looks_like_a_name(text):  # Even beside an exact name, since a hook may yet hide that one.
+            candidates = list(islice(ranking.best_first(_NEAR_NAMES), _NEAR_NAMES))
+            named = nearly_named(text, candidates, catalogue) | named
         for place, closeness in named.items():
             scores[place] = max(scores[place], 0) + _OUTRIGHT * closeness
         return ranking

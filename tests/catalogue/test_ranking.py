@@ -130,3 +130,16 @@ async def test_a_source_named_for_its_subject_keeps_that_word(started):
     client = (await indexed(started, {"orders": orders, "notes": notes})).client()
 
     assert (await client.search("list orders")).json["tools"][0]["name"] == "orders_list_orders"
+
+
+async def test_a_name_that_a_hook_hides_is_read_like_one_that_does_not_exist(started, tmp_path):
+    names = {"getCowName": "Hidden", "getCowsname": "Look up", "nameOfCow": "Get cow name"}
+    paths = {f"/{n}": {"get": {"operationId": n, "summary": s} | DONE} for n, s in names.items()}
+    herd = {"openapi": str(write(tmp_path / "herd.json", document(paths))), "base_url": "http://127.0.0.1:9"}
+    hiding = await started({"herd": herd}, hook=lambda caller, operation, _: operation.summary != "Hidden")
+    lacking = await started({"herd": herd | {"exclude": ["getCowName"]}})
+
+    replies = [(await gateway.client().search("herd_getCowName")).json for gateway in (hiding, lacking)]
+
+    assert replies[0] == replies[1]
+    assert replies[0]["tools"][0]["name"] == "herd_getCowsname"
