@@ -9,11 +9,11 @@ import time
 import pytest
 
 from rushlight.gateway.cache import HELD_BYTES, MAX_OPEN_FILES, UNUSED_SECONDS, Body, Cache
-from rushlight.gateway.sources.openapi.document import compiled
+from rushlight.gateway.sources.openapi.document import compiled, spawning
 from rushlight.gateway.sources.openapi.document.blocks import BLOCK_BYTES, Blocks, compress
 from rushlight.gateway.sources.openapi.document.pool import POOL
 from support.documents import library, write
-from support.gateways import RUSHLIGHT, command
+from support.gateways import RUSHLIGHT, command, eventually, raw_stdio
 
 LARGE = random.Random(1).randbytes(HELD_BYTES + 1)
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and resource limits")
@@ -241,3 +241,17 @@ def test_gateways_may_fill_one_cache_at_once(lib, folder):
 
     assert [process.wait(60) for process in processes] == [0, 0, 0]
     assert len(entries(folder)) == 1
+
+
+def test_a_worker_started_early_compiles_and_an_unneeded_one_goes(tmp_path, monkeypatch):
+    monkeypatch.setattr(spawning, "cores", lambda: 2)
+    monkeypatch.setattr(spawning, "_SPARE_SECONDS", 0)
+    path = write(tmp_path / "large.json", library(2_000))
+    started, spawn = [], spawning._spawn
+    monkeypatch.setattr(spawning, "_spawn", lambda: started.append(spawn()) or started[-1])
+
+    spawning.start_early([str(path)])
+
+    assert eventually(lambda: started[0].returncode is not None)
+    with raw_stdio(path, "--base-url", "http://127.0.0.1:9") as session:
+        assert "2000 tools" in session.opening["result"]["instructions"]

@@ -20,6 +20,9 @@ def start(choice: Choice, wire_log: Path | None) -> None:
     DOCUMENTS are OpenAPI files, folders or URLs; each becomes a source named after its file.
     """
     gc.disable()  # Until start-up is over.
+    from rushlight.gateway.sources.openapi.document.spawning import start_early
+
+    start_early(choice.documents)
     from rushlight.gateway.server.pipes import claim_stdio
     from rushlight.gateway.server.running import serve
 
@@ -39,6 +42,9 @@ def stream(choice: Choice, host: str, port: int, workers: int, wire_log: Path | 
     """Serve Streamable HTTP at /mcp."""
     gc.disable()  # Until start-up is over.
     if workers == 1:
+        from rushlight.gateway.sources.openapi.document.spawning import start_early
+
+        start_early(choice.documents)
         from rushlight.gateway.server import running
 
         running.stream(choice.gateway(), host=host, port=port, wire_log=wire_log)

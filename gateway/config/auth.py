@@ -106,7 +106,7 @@ class AuthSettings(Table):
     tokens: dict[str, TokenTable] = {}
     jwt: JwtTable | None = None
     proxy: ProxyTable | None = None
-    local: LocalTable = LocalTable()
+    local: LocalTable = LocalTable.model_construct()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from rushlight.gateway.config.files import included_paths, interpolated, read_toml
 from rushlight.gateway.config.policy import PolicySettings
 from rushlight.gateway.config.salvage import salvaged_auth, salvaged_policy
-from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.config.settings import SearchSettings, Settings
 from rushlight.gateway.config.table import ConfigError, listed
 from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
 from rushlight.gateway.sources.settings import SourceSettings
@@ -55,7 +55,9 @@ class Configuration:
             for key in _RESTRICTIONS - values.keys():
                 values[key] = self._good[key] = self._before.get(key)
         values = {key: value for key, value in values.items() if value is not None}
-        self._defaults = self._defaults or validate(Settings, {}, self._working_folder)
+        self._defaults = self._defaults or Settings.model_construct(
+            search=validate(SearchSettings, {}, self._working_folder, "search")
+        )
         self._before = self._good
         return self._defaults.model_copy(update=values | {"sources": sources})
 

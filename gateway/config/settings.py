@@ -79,16 +79,17 @@ class Settings(Table):
     exact_schemas: bool = False
     sources: dict[str, SourceSettings] = {}
     search: SearchSettings = Field(default={}, validate_default=True)
-    limits: Limits = Limits()
-    cursors: CursorSettings = CursorSettings()
-    http: HttpSettings = HttpSettings()
-    files: FileSettings = FileSettings()
+    # Constructed, not validated: a validator is built on first use, and each costs start-up milliseconds.
+    limits: Limits = Limits.model_construct()
+    cursors: CursorSettings = CursorSettings.model_construct()
+    http: HttpSettings = HttpSettings.model_construct()
+    files: FileSettings = FileSettings.model_construct()
     auth: AuthSettings | None = None
     policy: PolicySettings | None = None
     rate_limits: tuple[RateLimitTable, ...] = ()
     audit: AuditSettings | None = None
-    telemetry: TelemetrySettings = TelemetrySettings()
-    store: StoreSettings = StoreSettings()
+    telemetry: TelemetrySettings = TelemetrySettings.model_construct()
+    store: StoreSettings = StoreSettings.model_construct()
 
     @property
     def searches(self) -> bool:

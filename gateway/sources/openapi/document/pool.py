@@ -4,25 +4,21 @@
 """
 
 import asyncio
-import os
-import subprocess
-import sys
 import threading
 from collections import deque
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 import msgspec
 
 from rushlight.gateway.cores import cores
 from rushlight.gateway.sources.openapi.document.compiled import Job, Outcome
+from rushlight.gateway.sources.openapi.document.spawning import Process, start_worker, stop_worker
 
 THREAD_BYTES = 400_000  # Of JSON: compiling this much takes less time than starting a worker does.
 IDLE_SECONDS = 1.0
 MAX_WORKERS = 8  # Each may hold a few hundred megabytes, and a container's quota may be far below its cores.
 
-_WORKER = "rushlight.gateway.sources.openapi.document.worker"
 _SIZE_BYTES = 8
 
 T = TypeVar("T")
@@ -43,11 +39,11 @@ class _Worker:
     """A process that starts with its first job."""
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
 
     def run(self, job: Job) -> Outcome:
         try:
-            process = self._process = self._process or _start()
+            process = self._process = self._process or start_worker()
         except OSError as error:
             return Outcome(error=f"no process could be started to read it: {error.strerror}")
         assert process.stdin and process.stdout
@@ -61,8 +57,7 @@ class _Worker:
     def stop(self) -> None:
         process, self._process = self._process, None
         if process is not None:
-            with suppress(OSError), process:
-                pass  # Leaving the block closes its pipes, which ends it, and waits.
+            stop_worker(process)
 
 
 class Pool:
@@ -114,18 +109,6 @@ class Pool:
                 return self._waiting.popleft()
             self._threads -= 1
             return None
-
-
-def _start() -> subprocess.Popen[bytes]:
-    # The worker imports what this process would, and nothing from the working folder.
-    paths = os.pathsep.join(path for path in sys.path if path)
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", _WORKER],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
-        start_new_session=True,  # Ctrl-C is for the parent to handle.
-    )
 
 
 def _compile_here(job: Job) -> Outcome:
