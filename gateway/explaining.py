@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.config.table import ConfigError, Strings, Table
-from rushlight.gateway.door.arguments import read_arguments, unwrapped
+from rushlight.gateway.door.arguments import operation_arguments
 from rushlight.gateway.door.edition import Edition
 from rushlight.policies.caller import Caller
 
@@ -68,8 +67,9 @@ async def explain(edition: Edition, caller: Caller, name: str, given: Any = None
         )
     prepared = edition.prepare(operation)
     try:
-        arguments: JsonObject = read_arguments(given, edition.limits.argument_depth)
-        arguments = unwrapped(arguments, prepared.definition.input_schema)
+        arguments = operation_arguments(
+            given, prepared.definition.input_schema, edition.limits.argument_depth
+        )
         prepared.validator.check(arguments)
     except ToolError as error:
         return Explanation("invalid", error.message)

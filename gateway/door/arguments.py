@@ -26,8 +26,9 @@ def read_arguments(given: Any, max_depth: int) -> JsonObject:
     return given
 
 
-def unwrapped(arguments: JsonObject, schema: JsonObject) -> JsonObject:
-    """`{"arguments":{…}}`, one level too deep, where the operation cannot have meant it."""
+def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonObject:
+    """Unwraps `{"arguments":{…}}`, one level too deep, where the operation cannot have meant it."""
+    arguments = read_arguments(given, max_depth)
     inner = arguments.get("arguments")
     closed = schema.get("additionalProperties") is False and "arguments" not in schema.get("properties", ())
     return inner if closed and len(arguments) == 1 and isinstance(inner, dict) else arguments

@@ -16,7 +16,7 @@ from rushlight.catalogue.page_text import render_page
 from rushlight.catalogue.schemas.details import describe
 from rushlight.catalogue.text import clip, to_json
 from rushlight.gateway.calls import Call, Question, Result, text_block
-from rushlight.gateway.door.arguments import read_arguments, recorded, unwrapped
+from rushlight.gateway.door.arguments import operation_arguments, read_arguments, recorded
 from rushlight.gateway.door.builtins import BUILTINS, UPLOAD, builtin_validator
 from rushlight.gateway.door.descriptors import CALL, CALL_READ
 from rushlight.gateway.door.edition import Edition, Prepared
@@ -85,8 +85,9 @@ class Door:
         prepared = edition.prepare(operation)
         if exchange.check_headers and prepared.header_schema:
             exchange.check_headers(name, prepared.header_schema)
-        arguments = read_arguments(given, edition.limits.argument_depth)
-        arguments = unwrapped(arguments, prepared.definition.input_schema)
+        arguments = operation_arguments(
+            given, prepared.definition.input_schema, edition.limits.argument_depth
+        )
         call = recorded(name, arguments)  # Now, as the operation may change its arguments.
         prepared.validator.check(arguments)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from rushlight.gateway.cache import Cache, cache_key
+from rushlight.gateway.stamps import Stamp, stamp_of
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -26,7 +27,7 @@ class ModelFiles(msgspec.Struct, frozen=True, array_like=True):
     weights: str
     tokenizer: str
     digest: str
-    stamps: list[int]
+    stamps: list[Stamp]
 
 
 def remembered(model: str | Path, cache: Cache) -> ModelFiles | None:
@@ -88,7 +89,5 @@ def _sha256(path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _stamps(*paths: str) -> list[int]:
-    return [
-        n for status in map(os.stat, paths) for n in (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    ]
+def _stamps(*paths: str) -> list[Stamp]:
+    return [stamp_of(os.stat(path)) for path in paths]

@@ -29,7 +29,7 @@ class SentenceModel:
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(files.weights, options, ["CPUExecutionProvider"])
             self._inputs = [given.name for given in self._session.get_inputs()]
-            self.width = len(self.embed_once("a first run finds what is wrong"))
+            self.embed_once("a first run finds what is wrong")
         except Exception as error:  # Neither library has a base class of its own.
             raise ModelError(f"cannot run {files.weights}: {str(error)[:300]}") from None
 
