@@ -18,7 +18,7 @@ from pathlib import Path
 
 from rushlight.catalogue.operation import Operation
 from rushlight.gateway import Gateway
-from rushlight.gateway.health import report
+from rushlight.gateway.runtime.health import report
 
 DETAILS_BYTES = 8_000
 MIN_LOADED = 0.999
@@ -26,7 +26,7 @@ UNUSED_BASE_URL = "http://127.0.0.1:9"  # The documents name live servers.
 
 
 async def loads_whole(gateway: Gateway) -> bool:
-    found = await report(gateway)
+    found = await report(gateway.runtime)
     sources, loaded = found["sources"], found["operations"]
     failed = [source for source in sources if source["status"] == "failed"]
     reasons = Counter(re.sub("'.*'", "…", skip["reason"]) for source in sources for skip in source["skipped"])
@@ -46,7 +46,7 @@ async def details_size(gateway: Gateway, operation: Operation) -> int:
     size = len(reply.texts[0].encode())
     if reply.failed or size > DETAILS_BYTES:
         raise ValueError(f"details of {size:,} bytes: {reply.texts[0][:200]}")
-    gateway.edition.prepare(operation).validator  # noqa: B018 - building it is the test
+    gateway.snapshot.prepare(operation).validator  # noqa: B018 - building it is the test
     return size
 
 
@@ -80,7 +80,7 @@ async def sweep(folder: Path, every: int) -> bool:
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         print(f"Started in {wall:.2f} s, with {cpu:.2f} s of CPU outside the workers", flush=True)
         loaded = await loads_whole(gateway)
-        return await all_work(gateway, gateway.edition.catalogue.operations[::every]) and loaded
+        return await all_work(gateway, gateway.snapshot.catalogue.operations[::every]) and loaded
 
 
 if __name__ == "__main__":

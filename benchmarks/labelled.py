@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rushlight.gateway import Registry
-from rushlight.gateway.evaluation import Labelled, read_queries
+from rushlight.gateway.cli.search_eval import Labelled, read_queries
 
 NOWHERE = "http://127.0.0.1:9"  # Real documents name live servers.
 

@@ -10,7 +10,7 @@ import uvloop
 
 from benchmarks.rpc import Failure
 
-Exchange = tuple[bytes, bytes]
+RequestContext = tuple[bytes, bytes]
 """A whole HTTP request, and what its reply must hold."""
 
 
@@ -25,7 +25,7 @@ class _Reply:
         self.whole = True
 
 
-def drive(port: int, exchanges: Sequence[Exchange], connections: int, seconds: float) -> int:
+def drive(port: int, exchanges: Sequence[RequestContext], connections: int, seconds: float) -> int:
     """How many calls were answered. Each connection makes at least one, and waits for its last."""
     planned, deadline = itertools.cycle(exchanges), time.monotonic() + seconds
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rushlight.catalogue.catalogue import Catalogue, Mask
+from rushlight.catalogue.index.query import filter_key
 from rushlight.catalogue.operation import Operation
-from rushlight.catalogue.query import filter_key
-from rushlight.catalogue.registry import Catalogue, Mask
 
 
 @dataclass(frozen=True, eq=False)

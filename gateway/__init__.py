@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from rushlight.gateway.calls import Blob as Blob
     from rushlight.gateway.calls import Question as Question
     from rushlight.gateway.calls import Result as Result
-    from rushlight.gateway.cli.hosting import add_mcp as add_mcp
-    from rushlight.gateway.config.table import ConfigError as ConfigError
+    from rushlight.gateway.cli.add_mcp import add_mcp as add_mcp
+    from rushlight.gateway.errors import ConfigError as ConfigError
     from rushlight.gateway.gateway import Gateway as Gateway
-    from rushlight.gateway.server.mounting import McpApp as McpApp
-    from rushlight.gateway.server.running import serve as serve
-    from rushlight.gateway.server.running import stream as stream
+    from rushlight.gateway.server.mount import McpApp as McpApp
+    from rushlight.gateway.server.serve import serve as serve
+    from rushlight.gateway.server.serve import stream as stream
     from rushlight.gateway.sources.cli.annotations import annotate as annotate
     from rushlight.gateway.sources.grpc.binding import GrpcBinding as GrpcBinding
     from rushlight.gateway.sources.python.context import Context as Context
@@ -23,19 +23,19 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Blob": "gateway.calls",
-    "ConfigError": "gateway.config.table",
+    "ConfigError": "gateway.errors",
     "Context": "gateway.sources.python.context",
     "Gateway": "gateway.gateway",
     "GrpcBinding": "gateway.sources.grpc.binding",
-    "McpApp": "gateway.server.mounting",
+    "McpApp": "gateway.server.mount",
     "Question": "gateway.calls",
     "Registry": "gateway.sources.python.registry",
     "Result": "gateway.calls",
     "ToolError": "catalogue.errors",
-    "add_mcp": "gateway.cli.hosting",
+    "add_mcp": "gateway.cli.add_mcp",
     "annotate": "gateway.sources.cli.annotations",
-    "serve": "gateway.server.running",
-    "stream": "gateway.server.running",
+    "serve": "gateway.server.serve",
+    "stream": "gateway.server.serve",
 }
 __all__ = list(_HOMES)
 

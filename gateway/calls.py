@@ -1,4 +1,4 @@
-"""What passes between the door and an operation: a call in, a result or a question out."""
+"""What passes between the call path and an operation: a call in, a result or a question out."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ OCTETS = "application/octet-stream"
 
 @dataclass(frozen=True, slots=True)
 class Blob:
-    """Bytes. In a result, the door makes an image block or a link of them."""
+    """Bytes. In a result, they become an image block or a link."""
 
     data: bytes
     media_type: str = OCTETS
@@ -38,7 +38,7 @@ class Call:
     """Already valid against the operation's schema."""
     caller: Caller
     deadline: float
-    """On the event loop's clock. The door cancels the handler then, as it does when the client gives up."""
+    """On the event loop's clock. The handler is cancelled then, as it is when the client gives up."""
     read_file: Callable[[str], Awaitable[Blob]]
     """The bytes that a file argument stands for. Raises `ToolError`."""
     progress: Progress = ignore_progress
@@ -55,13 +55,13 @@ class Call:
 @dataclass(slots=True)
 class Result:
     content: list[JsonObject | Blob]
-    """MCP content blocks, of any size: the door bounds them."""
+    """MCP content blocks, of any size: `deliver` fits them into a reply."""
     is_error: bool = False
     structured: Any = None
     note: JsonObject = field(default_factory=dict)
     """What goes in the closing `{"gateway":…}` block, such as `status` and `headers`."""
     meta: JsonObject | None = None
-    """For the client and not the model. Only the door's own results keep it."""
+    """For the client and not the model. Only the gateway's own results keep it."""
 
     @classmethod
     def of_text(cls, text: str) -> "Result":

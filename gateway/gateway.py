@@ -1,26 +1,21 @@
 """The gateway as its users hold it: configured, started, reloaded and closed."""
 
-import asyncio
-import logging
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from rushlight.gateway.client import LocalClient
-from rushlight.gateway.config.reading import Configuration
+from rushlight.gateway.config.loader import ConfigLoader
 from rushlight.gateway.config.settings import Settings
-from rushlight.gateway.door.edition import Edition
-from rushlight.gateway.publishing import Publisher
-from rushlight.gateway.results.local_files import LocalFiles
-from rushlight.gateway.watching import changes
+from rushlight.gateway.runtime.lifecycle import Runtime, StartOptions
+from rushlight.gateway.sources.kinds import KINDS
+from rushlight.gateway.tools.files.disk import DiskFiles
+from rushlight.gateway.tools.local_client import LocalClient
+from rushlight.gateway.tools.snapshot import Snapshot
 from rushlight.policies.caller import Caller, local_user
 from rushlight.policies.hook import Hook
-
-logger = logging.getLogger("rushlight")
-
-_FIXED_AT_START = ("mode", "app", "http", "store", "telemetry")
 
 
 class Gateway:
@@ -42,25 +37,14 @@ class Gateway:
     ) -> None:
         tables = {n: t if isinstance(t, Mapping) else {"python": t} for n, t in (sources or {}).items()}
         file = Path(config).absolute() if config else None
-        self._created_ns = time.time_ns()
-        self.configuration = Configuration(file, settings | {"sources": tables}, base_url)
-        self._publisher = publisher = Publisher(self.configuration.read(), hook, clock)
-        self.warden, self.fleet, self.meaning = publisher.warden, publisher.fleet, publisher.meaning
-        self.listeners = publisher.listeners
-        """Called when a list of tools may have changed."""
-        self.audited = True
-        self.files = LocalFiles(lambda: self.settings)
+        loader = ConfigLoader(file, settings | {"sources": tables}, KINDS, base_url)
+        self.runtime = Runtime(loader, hook, clock)
+        self.files = DiskFiles(lambda: self.settings)
         self._local_user = local_user()
-        self._watching: asyncio.Task[None] | None = None
 
     @property
     def settings(self) -> Settings:
-        return self._publisher.settings
-
-    @property
-    def warnings(self) -> list[str]:
-        """About rules and pins that match nothing."""
-        return self._publisher.warnings
+        return self.runtime.settings
 
     @property
     def local_caller(self) -> Caller:
@@ -68,43 +52,33 @@ class Gateway:
         return replace(self._local_user, roles=frozenset(auth.local.roles)) if auth else self._local_user
 
     @property
-    def edition(self) -> Edition:
-        return self._publisher.edition
+    def snapshot(self) -> Snapshot:
+        return self.runtime.snapshot
 
     def client(self, caller: Caller | None = None) -> LocalClient:
         """The three tools, in process, as `caller` or else the local user."""
-        return LocalClient(lambda: self.edition, caller or self.local_caller, self.files)
+        return LocalClient(lambda: self.snapshot, caller or self.local_caller, self.files)
 
-    async def start(self, *, patient: bool = False) -> None:
-        """Load the sources. Unless `patient`, remote ones that are slow join once they are ready."""
-        await self._publisher.start(patient=patient, audited=self.audited)
+    async def start(self, options: StartOptions | None = None) -> None:
+        """Load the sources. Every way of running a gateway starts it here; `close` must follow."""
+        await self.runtime.start(options or StartOptions())
 
-    def watch(self) -> None:
-        """From now on, reload whatever changes on disk. `serve` and `stream` do this."""
-
-        async def follow() -> None:
-            async for changed in changes(self._watched, self._created_ns):
-                try:
-                    self.begin_reload(changed)
-                except Exception:  # The next edit may revoke a token.
-                    logger.exception("A reload failed")
-
-        self._watching = self._watching or asyncio.create_task(follow())
-
-    def begin_reload(self, changed: Collection[Path] | None = None) -> None:
-        """Apply the configuration at once, and load the sources again: all, or those of `changed` files."""
-        self._publisher.adopt(self._reread(self.settings), changed)
+    @asynccontextmanager
+    async def running(self, options: StartOptions) -> AsyncIterator[Self]:
+        """As `async with gateway`, with other options."""
+        try:
+            await self.start(options)
+            yield self
+        finally:
+            await self.close()
 
     async def reload(self) -> None:
         """Read the configuration and every source again, and wait until the outcome is being served."""
-        self.begin_reload()
-        await self._publisher.caught_up()
+        self.runtime.begin_reload()
+        await self.runtime.caught_up()
 
     async def close(self) -> None:
-        if self._watching:
-            self._watching.cancel()
-        self._watching = None
-        await self._publisher.close()
+        await self.runtime.close()
         self.files.remove_all()
 
     async def __aenter__(self) -> Self:
@@ -113,15 +87,3 @@ class Gateway:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    def _watched(self) -> list[Path]:
-        return [*self.configuration.files(), *self.fleet.files()]
-
-    def _reread(self, before: Settings) -> Settings:
-        settings = self.configuration.read()
-        for fault in self.configuration.faults:
-            logger.error("%s. That part keeps its last good version.", fault.rstrip("."))
-        for key in _FIXED_AT_START:
-            if getattr(settings, key) != getattr(before, key):
-                logger.warning("A change to %s takes effect at the next start.", key)
-        return settings.model_copy(update={key: getattr(before, key) for key in _FIXED_AT_START})

@@ -1,7 +1,7 @@
 """Who is asking."""
 
 import getpass
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,10 +46,10 @@ def claim_at(claims: Mapping[str, Any], path: str) -> Any:
     return None
 
 
-def local_user(roles: Iterable[str] = ()) -> Caller:
+def local_user() -> Caller:
     """Whoever runs this process: the caller over stdio and in a terminal."""
     try:
         name = getpass.getuser()
     except (KeyError, OSError):  # A container's user often has no name.
         name = "user"
-    return Caller("local", name, frozenset(roles))
+    return Caller("local", name)

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
-from rushlight.catalogue.registry import Catalogue, Mask
 from rushlight.policies.caller import Caller
 
 Arguments = Mapping[str, Any]

@@ -1,7 +1,7 @@
 """The policy behind `--read-only`."""
 
+from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
-from rushlight.catalogue.registry import Catalogue, Mask
 from rushlight.catalogue.selector import Selector
 from rushlight.policies.caller import Caller
 from rushlight.policies.hook import Arguments, Decision

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
-from rushlight.catalogue.registry import Catalogue, Mask
 from rushlight.catalogue.selector import Selector
 from rushlight.policies.audience import Audience
 from rushlight.policies.caller import Caller

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 from rushlight.gateway import Gateway
+from rushlight.gateway.runtime.lifecycle import StartOptions
 from support.api import Api
 from support.documents import library, write
+from support.servers import valkey_server
 
 settings.register_profile(
     "seeded",
@@ -58,11 +60,13 @@ def clock():
 
 @pytest.fixture
 async def started():
-    """`gateway = await started(sources, …)`, with the arguments of `Gateway`."""
+    """`gateway = await started(sources, …)`, with the arguments of `Gateway`, and `watch`."""
     async with AsyncExitStack() as stack:
 
-        async def start(*args, **kwargs):
-            return await stack.enter_async_context(Gateway(*args, **kwargs))
+        async def start(*args, watch=False, **kwargs):
+            return await stack.enter_async_context(
+                Gateway(*args, **kwargs).running(StartOptions(watch=watch))
+            )
 
         yield start
 
@@ -71,3 +75,9 @@ async def started():
 def lib(tmp_path, api):
     """The table of a source with 300 operations in front of `api`."""
     return {"openapi": str(write(tmp_path / "lib.json", library(300))), "base_url": api.url}
+
+
+@pytest.fixture
+def store(tmp_path):
+    with valkey_server(tmp_path) as server:
+        yield server

@@ -16,7 +16,7 @@ from benchmarks.processes import Server
 from benchmarks.report import NEEDS_DATA, Report, Target, table
 from benchmarks.rpc import Client, Failure
 from rushlight.gateway import Gateway
-from rushlight.gateway.evaluation import spellings
+from rushlight.gateway.cli.search_eval import spellings
 
 _MEDIAN_GOAL, _MOST_GOAL = 4_000, 12_000
 _PEER_SECONDS = 30
@@ -88,7 +88,7 @@ def measure(bench: Bench) -> Report:
 
 async def _tasks(rest: LabelledSet) -> list[_Task]:
     async with Gateway(rest.sources, search={"model": "none"}) as gateway:
-        operations = gateway.edition.catalogue.operations
+        operations = gateway.snapshot.catalogue.operations
         names = {label: operation.name for operation in operations for label in spellings(operation)}
     return [
         _Task(

@@ -13,13 +13,13 @@ from whoosh.filedb.filestore import RamStorage
 from benchmarks.bench import PROGRAMS, Bench
 from benchmarks.labelled import LabelledSet, labelled_sets
 from benchmarks.report import NEEDS_DATA, Report, table
-from rushlight.catalogue.analysis import split_name
+from rushlight.catalogue.index.analysis import split_name
 from rushlight.catalogue.schemas.structure import fields_of, mapping
 from rushlight.gateway import Gateway
-from rushlight.gateway.cores import cores
-from rushlight.gateway.door.edition import Edition
-from rushlight.gateway.evaluation import scores, spellings
-from rushlight.gateway.meaning.files import DEFAULT_MODEL
+from rushlight.gateway.cli.search_eval import scores, spellings
+from rushlight.gateway.config.settings import DEFAULT_MODEL
+from rushlight.gateway.system.cores import cores
+from rushlight.gateway.tools.snapshot import Snapshot
 
 Hits = list[list[str]]
 Tool = dict[str, Any]
@@ -48,11 +48,11 @@ async def _score(bench: Bench, labelled: LabelledSet) -> dict[str, dict[str, flo
     hits: dict[str, Hits] = {}
     for title, model in (("Rushlight, hybrid", DEFAULT_MODEL), ("Rushlight, keywords", "none")):
         async with Gateway(labelled.sources, search={"model": model}) as gateway:
-            edition, client = gateway.edition, gateway.client()
-            await gateway.meaning.complete(edition.catalogue, cores(), int)
+            snapshot, client = gateway.snapshot, gateway.client()
+            await gateway.runtime.embeddings.complete(snapshot.catalogue, cores(), int)
             replies = [await client.search(text) for text in texts]
             hits[title] = [[hit["name"] for hit in reply.json.get("tools", ())] for reply in replies]
-    tools = _tools(edition)
+    tools = _tools(snapshot)
     hits["Whoosh"] = _whoosh(tools, texts)
     if bench.peer_python:
         job = json.dumps({"tools": tools, "queries": texts}).encode()
@@ -61,18 +61,18 @@ async def _score(bench: Bench, labelled: LabelledSet) -> dict[str, dict[str, flo
         )
 
     def rank(names: list[str], labels: list[str]) -> int | None:
-        operations = filter(None, map(edition.catalogue.find, names))
+        operations = filter(None, map(snapshot.catalogue.find, names))
         return next((n for n, hit in enumerate(operations, 1) if set(spellings(hit)) & set(labels)), None)
 
     labels = [labelled_query.labels for labelled_query in labelled.queries]
     return {title: scores(list(map(rank, names, labels))) for title, names in hits.items()}
 
 
-def _tools(edition: Edition) -> list[Tool]:
+def _tools(snapshot: Snapshot) -> list[Tool]:
     """The same operations for the others, since FastMCP cannot load some documents. Bodies are flattened."""
     tools = []
-    for operation in edition.catalogue.operations:
-        prepared = edition.prepare(operation)
+    for operation in snapshot.catalogue.operations:
+        prepared = snapshot.prepare(operation)
         schema = prepared.definition.input_schema
         named = fields_of(schema, schema)
         named |= fields_of(schema, *named.pop("body", ())) if operation.method else {}

@@ -4,9 +4,9 @@ from itertools import islice
 from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
-from rushlight.catalogue.schemas.fitting import fitted
-from rushlight.catalogue.schemas.flattening import Flat, Flattener
+from rushlight.catalogue.schemas.flatten import Flat, Flattener
 from rushlight.catalogue.schemas.structure import sequence, type_names
+from rushlight.catalogue.schemas.truncate import fitted
 from rushlight.catalogue.text import to_json
 
 SIGNATURE_BYTES = 420

@@ -7,10 +7,10 @@ from typing import Any
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.schemas.brief import shape
-from rushlight.catalogue.schemas.fitting import abridged, fitted, fitting_length, prose
-from rushlight.catalogue.schemas.flattening import Flattener
+from rushlight.catalogue.schemas.flatten import Flattener
 from rushlight.catalogue.schemas.outline import Detail, NoRoom, Outline, Place, reference
 from rushlight.catalogue.schemas.pointers import Part, Parts
+from rushlight.catalogue.schemas.truncate import abridged, fitted, fitting_length, prose
 from rushlight.catalogue.text import json_size, to_json
 
 DESCRIPTION_BYTES = 400

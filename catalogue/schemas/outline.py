@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.brief import sketch
-from rushlight.catalogue.schemas.fitting import abridged, fitted
-from rushlight.catalogue.schemas.flattening import Flat
+from rushlight.catalogue.schemas.flatten import Flat
 from rushlight.catalogue.schemas.pointers import Part, Parts
+from rushlight.catalogue.schemas.truncate import abridged, fitted
 from rushlight.catalogue.text import json_size
 
 _Value = TypeVar("_Value")

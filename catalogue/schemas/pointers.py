@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
 
-from rushlight.catalogue.schemas.flattening import Flat, Flattener
+from rushlight.catalogue.schemas.flatten import Flat, Flattener
 from rushlight.catalogue.schemas.structure import (
     SCHEMA_LISTS,
     SCHEMA_MAPS,
@@ -94,8 +94,8 @@ class Parts:
         match reference_steps(reference):
             case []:
                 return ""
-            case [section, name] if section in _DEFINITIONS:
-                definitions = self._keyword(self.root, section)
+            case [index, name] if index in _DEFINITIONS:
+                definitions = self._keyword(self.root, index)
                 return _named(definitions.pointer, name) or self.member(definitions, name).pointer
         return None
 

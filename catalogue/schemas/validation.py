@@ -8,7 +8,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.brief import signature
 from rushlight.catalogue.schemas.budget import KEYWORD, WithinBudget, budget
-from rushlight.catalogue.schemas.faults import Explainer, summary
+from rushlight.catalogue.schemas.error_messages import Explainer, summary
 from rushlight.catalogue.schemas.repair import BACKTRACKING, LINEAR, repaired
 from rushlight.catalogue.schemas.structure import facets, fields_of, mapping
 from rushlight.catalogue.text import json_size

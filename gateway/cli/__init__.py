@@ -2,6 +2,6 @@
 
 
 def main() -> None:
-    from rushlight.gateway.cli.tree import rushlight
+    from rushlight.gateway.cli.root import rushlight
 
     rushlight(prog_name="rushlight")

@@ -12,8 +12,10 @@ from rushlight.gateway.cli.launcher import current_launcher
 from rushlight.gateway.cli.terminal import buffer_stdout
 
 if TYPE_CHECKING:
-    from rushlight.gateway.client import LocalClient
     from rushlight.gateway.gateway import Gateway
+    from rushlight.gateway.runtime.embeddings.manager import Effort
+    from rushlight.gateway.runtime.lifecycle import StartOptions
+    from rushlight.gateway.tools.local_client import LocalClient
     from rushlight.policies.caller import Caller
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class CatalogueOptions:
     """The catalogue that the command line chose."""
 
     documents: Sequence[str]
@@ -37,7 +39,7 @@ class Choice:
 
     def gateway(self) -> "Gateway":
         from rushlight.gateway.gateway import Gateway
-        from rushlight.gateway.logs import ensure_logging
+        from rushlight.gateway.system.logs import ensure_logging
 
         ensure_logging(self.log_level)
         host = current_launcher()
@@ -51,38 +53,31 @@ class Choice:
         settings = {**host.settings, **{key: value for key, value in flags.items() if value}}
         return Gateway({**host.sources, **document_tables(self.documents)}, **settings)
 
-    def quiet_gateway(self) -> "Gateway":
-        """Looking is not worth a line in the terminal, but a chosen audit file gets it."""
-        gateway = self.gateway()
-        gateway.audited = bool(gateway.settings.audit and gateway.settings.audit.file != "stderr")
-        return gateway
-
     def client(self, gateway: "Gateway") -> "LocalClient":
         return gateway.client(self.caller_in(gateway))
 
     def caller_in(self, gateway: "Gateway") -> "Caller":
-        from rushlight.gateway.explaining import caller_for
+        from rushlight.gateway.tools.explain import caller_for
 
-        return caller_for(self.caller, gateway.edition, gateway.local_caller)
+        return caller_for(self.caller, gateway.snapshot, gateway.local_caller)
 
     def run(self, work: Callable[["Gateway"], Awaitable[T]], *, start: bool = True, ranks: bool = False) -> T:
         """Do one job on a gateway. What sources print meanwhile goes to stderr.
 
-        Unless the job `ranks`, or will `start` the gateway itself, no sentence model is loaded.
+        Unless the job `ranks`, no sentence model is loaded. Without `start`, the job starts the gateway.
         """
         import gc
         import sys
         from contextlib import redirect_stdout
 
         gc.disable()  # The process is short-lived, and loading makes many objects but little garbage.
-        from rushlight.gateway.server.starting import run
+        from rushlight.gateway.server.process import run
 
         async def main() -> T:
-            gateway = self.quiet_gateway()
-            gateway.meaning.effort = "cached" if ranks or not start else "none"
+            gateway = self.gateway()
             try:
                 if start:
-                    await gateway.start(patient=True)
+                    await gateway.start(terminal_options(gateway, "cached" if ranks else "none"))
                 gc.freeze()
                 gc.enable()
                 return await work(gateway)
@@ -92,6 +87,16 @@ class Choice:
         buffer_stdout()
         with redirect_stdout(sys.stderr):
             return run(main())
+
+
+def terminal_options(gateway: "Gateway", embeddings: "Effort") -> "StartOptions":
+    """For a person at a terminal. Looking is not worth an audit line there, but a chosen file gets it."""
+    from rushlight.gateway.runtime.lifecycle import StartOptions
+
+    audit = gateway.settings.audit
+    return StartOptions(
+        wait_for_all=True, audit=bool(audit and audit.file != "stderr"), embeddings=embeddings
+    )
 
 
 def document_tables(documents: Sequence[str]) -> dict[str, dict[str, str]]:
@@ -112,7 +117,7 @@ def document_tables(documents: Sequence[str]) -> dict[str, dict[str, str]]:
 
 
 def catalogue_options(log_level: str = "warn", *, as_caller: bool = False) -> Callable[[Command], Command]:
-    """Gives the command a first parameter, `choice`."""
+    """Gives the command a first parameter, `options`."""
 
     def decorate(command: Command) -> Command:
         @click.argument("documents", nargs=-1)
@@ -124,14 +129,17 @@ def catalogue_options(log_level: str = "warn", *, as_caller: bool = False) -> Ca
         @click.option("--read-only", is_flag=True, help="Offer only operations that are known to be reads.")
         @click.option("--log-level", default=log_level, metavar="LEVEL", help="debug, info, warn or error.")
         @functools.wraps(command)
-        def with_choice(**values: Any) -> None:
-            command(Choice(**{name: values.pop(name, None) for name in Choice.__slots__}), **values)
+        def with_options(**values: Any) -> None:
+            command(
+                CatalogueOptions(**{name: values.pop(name, None) for name in CatalogueOptions.__slots__}),
+                **values,
+            )
 
         who = "Act as this token's caller, or as role:NAME.  [default: the local user]"
         return (
-            click.option("--as", "caller", metavar="CALLER", help=who)(with_choice)
+            click.option("--as", "caller", metavar="CALLER", help=who)(with_options)
             if as_caller
-            else with_choice
+            else with_options
         )
 
     return decorate

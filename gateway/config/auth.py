@@ -8,10 +8,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, model_validator
 
 from rushlight.gateway.config.headers import HeaderName
-from rushlight.gateway.config.table import Strings, Table, WebUrl, listed
+from rushlight.gateway.config.table import Strings, Table, WebUrl, is_loopback, listed
 from rushlight.gateway.config.tls import TlsTable
-from rushlight.gateway.outbound.proxies import is_loopback
-from rushlight.gateway.secrets import Secret, remember
+from rushlight.gateway.system.secrets import Secret, remember
 from rushlight.policies.caller import Caller
 
 # A JWT's issuer is a URL, so it is never one of these, nor "local".

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import PlainValidator, PositiveFloat, PositiveInt, ValidationInfo
 
-from rushlight.gateway.cache import cache_key
+from rushlight.gateway.config.importable import import_object
 from rushlight.gateway.config.table import SelectorTable, Strings, Table, folder_of
-from rushlight.gateway.sources.base import SourceError
-from rushlight.gateway.sources.importing import import_object
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.system.cache import cache_key
 from rushlight.policies.audience import Audience
 from rushlight.policies.conditions import Condition
 from rushlight.policies.hook import Hook
-from rushlight.policies.rates import RateLimit
+from rushlight.policies.rate_limits import RateLimit
 from rushlight.policies.rules import Effect, Rule
 
 

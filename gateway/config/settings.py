@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, PlainValidator, PositiveFloat, PositiveInt, ValidationInfo
 
 from rushlight.gateway.config.auth import AuthSettings
+from rushlight.gateway.config.events import AuditSettings, TelemetrySettings
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.config.observing import AuditSettings, TelemetrySettings
 from rushlight.gateway.config.policy import PolicySettings, RateLimitTable
+from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.store import StoreSettings
 from rushlight.gateway.config.table import LocalPath, Strings, Table, WebUrl, folder_of
-from rushlight.gateway.meaning.files import DEFAULT_MODEL
-from rushlight.gateway.secrets import Secret, remember
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.system.secrets import Secret, remember
 
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MIN_KEY = 32
 
 Mode = Literal["compact", "direct"]

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field, PositiveFloat
 
 from rushlight.gateway.config.table import Table, names_server
-from rushlight.gateway.secrets import Secret, remember
+from rushlight.gateway.system.secrets import Secret, remember
 
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss")
 

@@ -1,5 +1,6 @@
 """What every table of the configuration shares."""
 
+import ipaddress
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +11,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from rushlight.catalogue.selector import Selector
 
 NOT_A_WEB_URL = "should be an http:// or https:// URL"
-
-
-class ConfigError(Exception):
-    """The configuration is wrong. The message names the key and the cause, and holds no secret."""
 
 
 class Table(BaseModel):
@@ -36,6 +33,13 @@ def names_server(url: str, schemes: tuple[str, ...]) -> bool:
         return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
     except ValueError:  # Its message may quote a password.
         return False
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def web_url(url: str) -> str:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Self
 from pydantic import model_validator
 
 from rushlight.gateway.config.table import LocalPath, Table
-from rushlight.gateway.secrets import Secret
-from rushlight.gateway.stamps import Stamp, stamp_of
+from rushlight.gateway.system.file_version import FileVersion, file_version
+from rushlight.gateway.system.secrets import Secret
 
 if TYPE_CHECKING:
     import ssl
@@ -33,11 +33,11 @@ class TlsTable(Table):
     def context(self) -> "ssl.SSLContext":
         """The same object until one of the files changes. Raises `OSError`."""
         files = [path.stat() for path in (self.ca, self.certificate, self.key) if path]
-        return _context(self, tuple(map(stamp_of, files)))
+        return _context(self, tuple(map(file_version, files)))
 
 
 @lru_cache(maxsize=512)
-def _context(tls: TlsTable, stamps: tuple[Stamp, ...]) -> "ssl.SSLContext":
+def _context(tls: TlsTable, versions: tuple[FileVersion, ...]) -> "ssl.SSLContext":
     import ssl
 
     context = ssl.create_default_context()

@@ -1,7 +1,7 @@
 """Tables to settings, with errors that name the key."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -9,9 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from rushlight.catalogue.names import MAX_SOURCE_NAME, RESERVED_SOURCE, derive_source_name, is_source_name
-from rushlight.gateway.config.table import ConfigError
-from rushlight.gateway.sources.kinds import KINDS
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.config.source_table import Kind, SourceSettings
+from rushlight.gateway.errors import ConfigError
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -23,29 +22,31 @@ def validate(model: type[T], table: Any, folder: Path, *where: str) -> T:
         raise ConfigError("\n".join(_explain(model, fault, where) for fault in error.errors())) from None
 
 
-def validate_source(name: str, table: Any, defaults: Mapping[str, Any], folder: Path) -> SourceSettings:
+def validate_source(
+    name: str, table: Any, defaults: Mapping[str, Any], folder: Path, kinds: Sequence[Kind]
+) -> SourceSettings:
     if not is_source_name(name):
         raise ConfigError(
             f"sources.{name}: a source's name is at most {MAX_SOURCE_NAME} letters, digits and hyphens, "
             f'and not "{RESERVED_SOURCE}"; try "{derive_source_name(name)}"'
         )
-    kinds = [kind for kind in KINDS if isinstance(table, Mapping) and any(k in table for k in kind.keys)]
-    if len(kinds) != 1:
+    fitting = [kind for kind in kinds if isinstance(table, Mapping) and any(k in table for k in kind.keys)]
+    if len(fitting) != 1:
         found = f" (found {', '.join(table)})" if isinstance(table, Mapping) and table else ""
-        keys = ", ".join(key for kind in KINDS for key in kind.keys)
+        keys = ", ".join(key for kind in kinds for key in kind.keys)
         raise ConfigError(f"sources.{name}: needs exactly one of {keys}{found}")
-    model = kinds[0].table
+    model = fitting[0].table
     inherited = {key: value for key, value in defaults.items() if key in model.model_fields}
     return validate(model, merged(inherited, table), folder, "sources", name)
 
 
-def check_source_defaults(defaults: Any) -> Mapping[str, Any]:
+def check_source_defaults(defaults: Any, kinds: Sequence[Kind]) -> Mapping[str, Any]:
     defaults = {} if defaults is None else defaults
     if not isinstance(defaults, Mapping):
         raise ConfigError("source_defaults: should be a table")
     for key in defaults:
-        if not any(key in kind.table.model_fields for kind in KINDS):
-            known = [name for kind in KINDS for name in kind.table.model_fields]
+        if not any(key in kind.table.model_fields for kind in kinds):
+            known = [name for kind in kinds for name in kind.table.model_fields]
             raise ConfigError(f"source_defaults.{key}: {_unknown(key, known)}")
     return defaults
 

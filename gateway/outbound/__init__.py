@@ -1,1 +1,1 @@
-"""HTTP requests that leave the gateway, for an API or for an issuer's keys."""
+"""HTTP that leaves the gateway: to an API, an MCP server or an issuer. It knows no kind of source."""

@@ -1,1 +1,4 @@
-"""MCP in: the protocol, stdio and HTTP."""
+"""MCP in: both protocol eras, over stdio and HTTP.
+
+It holds a `Gateway`, and reaches operations only through `tools`. It knows no command.
+"""

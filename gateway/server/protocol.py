@@ -1,4 +1,4 @@
-"""The door as an SDK `Server`, for both protocol eras."""
+"""The tools as an SDK `Server`, for both protocol eras."""
 
 import asyncio
 import re
@@ -19,13 +19,15 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Question
-from rushlight.gateway.door.descriptors import instructions, list_tools
-from rushlight.gateway.door.exchange import BadRequest, Exchange
-from rushlight.gateway.door.exploring import EXPLORE_TOOL
-from rushlight.gateway.door.facade import UnlistedTool, answer
+from rushlight.gateway.events.event import RequestEvent
 from rushlight.gateway.gateway import Gateway
-from rushlight.gateway.observing.account import Account
-from rushlight.gateway.server.app import may_show_app, offer_app
+from rushlight.gateway.server.explorer.mcp_app import may_show_app, offer_app
+from rushlight.gateway.system.tasks import Tasks
+from rushlight.gateway.tools.dispatch import UnlistedTool, dispatch
+from rushlight.gateway.tools.explore import EXPLORE_TOOL
+from rushlight.gateway.tools.request import BadRequest, RequestContext
+from rushlight.gateway.tools.snapshot import Snapshot
+from rushlight.gateway.tools.tool_list import instructions, list_tools
 
 Context = ServerRequestContext[Any]
 
@@ -36,12 +38,17 @@ _MAX_QUESTIONS = 20  # In one call. An operation that asks more is going round i
 
 
 class McpServer(Server[Any]):
-    """`exchange_for` says who is calling. `connected` is whether handshake-era clients keep a connection."""
+    """`context_for` says who is calling. `connected` is whether handshake-era clients keep a connection."""
 
     def __init__(
-        self, gateway: Gateway, exchange_for: Callable[[Context], Exchange], *, direct: bool, connected: bool
+        self,
+        gateway: Gateway,
+        context_for: Callable[[Context], RequestContext],
+        *,
+        direct: bool,
+        connected: bool,
     ) -> None:
-        self._gateway, self._exchange_for = gateway, exchange_for
+        self._gateway, self._context_for = gateway, context_for
         self._direct, self._connected = direct, connected
         self._bus = InMemorySubscriptionBus()
         self.subscriptions = ListenHandler(self._bus)
@@ -51,7 +58,7 @@ class McpServer(Server[Any]):
             on_subscriptions_listen=self.subscriptions,
             # Without this the SDK lists every tool before each call. It does not know the caller,
             # so giving it real schemas would let a header error reveal a hidden tool.
-            # The door checks the headers instead, once it has found the tool visible.
+            # `authorize` checks the headers instead, once it has found the tool visible.
             get_tool_input_schema=lambda name: None,
         )
         self.add_request_handler("tools/list", types.PaginatedRequestParams, self._list_tools)
@@ -62,17 +69,15 @@ class McpServer(Server[Any]):
             offer_app(self)
         self.middleware[:] = [self._instruct]
         self._listening: set[Any] = set()
-        self._announcing: set[asyncio.Task[None]] = set()
-        self._settings = gateway.settings
-        gateway.listeners.append(self._announce_change)
+        self._announcing = Tasks()
+        gateway.runtime.subscribe(self._announce_change)
 
     def create_initialization_options(self, *args: Any, **kwargs: Any) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=self._connected))
 
-    def _announce_change(self) -> None:
+    def _announce_change(self, before: Snapshot, after: Snapshot) -> None:
         """Tell clients that their list of tools may be different now."""
-        old, new = self._settings, self._gateway.settings
-        self._settings = new
+        old, new = before.settings, after.settings
         if not (
             self._direct
             or old.pin
@@ -81,9 +86,7 @@ class McpServer(Server[Any]):
             or old.read_tool != new.read_tool
         ):
             return
-        task = asyncio.create_task(self._announce())
-        self._announcing.add(task)
-        task.add_done_callback(self._announcing.discard)
+        self._announcing.spawn(self._announce())
 
     async def _announce(self) -> None:
         await self._bus.publish(ToolsListChanged())
@@ -99,22 +102,22 @@ class McpServer(Server[Any]):
         """The SDK has one text for everybody; ours names only what this caller may see."""
         result = await call_next(ctx)
         if ctx.method in _OPENINGS and isinstance(result, dict):
-            caller = self._exchange_for(ctx).caller
-            if text := instructions(self._gateway.edition, caller, self._direct):
+            caller = self._context_for(ctx).caller
+            if text := instructions(self._gateway.snapshot, caller, self._direct):
                 result["instructions"] = text
         return result
 
     async def _list_tools(self, ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
-        edition, caller = self._gateway.edition, self._exchange_for(ctx).caller
-        account = Account(caller, "list")
-        with edition.observer.observing(account, _trace_of(ctx)):
+        snapshot, caller = self._gateway.snapshot, self._context_for(ctx).caller
+        event = RequestEvent(caller, "list", trace=_trace_of(ctx))
+        with snapshot.events.observe(event):
             try:
-                tools, cursor = await list_tools(edition, caller, self._direct, params.cursor)
+                tools, cursor = await list_tools(snapshot, caller, self._direct, params.cursor)
                 if self._offers_app and may_show_app(ctx):
                     tools.append(EXPLORE_TOOL)
-                account.outcome, account.size = "ok", json_size(tools) if edition.observer.is_active else 0
+                event.outcome, event.size = "ok", json_size(tools) if snapshot.events.is_active else 0
             except ToolError as error:
-                account.outcome = error.code
+                event.outcome = error.code
                 raise MCPError(types.INVALID_PARAMS, error.message) from None
         return {
             "tools": tools,
@@ -126,21 +129,21 @@ class McpServer(Server[Any]):
 
     async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> JsonObject:
         modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
-        exchange = self._exchange_for(ctx)
-        exchange.direct = self._direct
-        exchange.progress = ctx.session.report_progress
-        exchange.trace = _trace_of(ctx)
-        exchange.cannot_ask = _why_not_ask(ctx, modern)
+        context = self._context_for(ctx)
+        context.direct = self._direct
+        context.progress = ctx.session.report_progress
+        context.trace = _trace_of(ctx)
+        context.cannot_ask = _why_not_ask(ctx, modern)
         if modern and ctx.request is not None:
-            exchange.check_headers = partial(_check_headers, params, ctx.request.headers)
+            context.check_headers = partial(_check_headers, params, ctx.request.headers)
         if modern:
-            exchange.state, exchange.client_holds_state = params.request_state, True
+            context.state, context.client_holds_state = params.request_state, True
             responses = (params.input_responses or {}).items()
-            exchange.answers = {key: _plain(r) for key, r in responses if isinstance(r, types.ElicitResult)}
+            context.answers = {key: _plain(r) for key, r in responses if isinstance(r, types.ElicitResult)}
 
         for _ in range(_MAX_QUESTIONS):
             try:
-                outcome = await answer(self._gateway.edition, exchange, params.name, params.arguments or {})
+                outcome = await dispatch(self._gateway.snapshot, context, params.name, params.arguments or {})
             except UnlistedTool as error:
                 raise MCPError(types.INVALID_PARAMS, str(error)) from None
             except BadRequest as error:
@@ -155,13 +158,13 @@ class McpServer(Server[Any]):
                     "inputRequests": requests,
                     "requestState": outcome.state,
                 }
-            exchange.answers = {key: await self._ask(ctx, ask) for key, ask in outcome.asks.items()}
-            exchange.state = outcome.state
+            context.answers = {key: await self._ask(ctx, ask) for key, ask in outcome.asks.items()}
+            context.state = outcome.state
         raise MCPError(types.INTERNAL_ERROR, "The tool asked too many questions.")
 
     async def _ask(self, ctx: Context, ask: JsonObject) -> JsonObject:
         with suppress(TimeoutError, MCPError, ValueError):
-            async with asyncio.timeout(self._gateway.edition.limits.approval_seconds):
+            async with asyncio.timeout(self._gateway.snapshot.limits.approval_seconds):
                 session = ctx.session
                 return _plain(
                     await session.elicit_form(ask["message"], ask["requestedSchema"], ctx.request_id)

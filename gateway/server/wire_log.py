@@ -7,8 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from rushlight.gateway.config.table import ConfigError
-from rushlight.gateway.secrets import mask
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.system.secrets import mask
 
 
 class WireLog:

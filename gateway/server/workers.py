@@ -13,9 +13,9 @@ from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 
 from rushlight.gateway.config.settings import Settings
-from rushlight.gateway.config.table import ConfigError
+from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.gateway import Gateway
-from rushlight.gateway.server.running import listen_for, stream_on
+from rushlight.gateway.server.serve import listen_for, stream_on
 
 logger = logging.getLogger("rushlight")
 

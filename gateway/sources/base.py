@@ -6,14 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rushlight.catalogue.operation import JsonObject, Operation
-from rushlight.catalogue.section import Section
+from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.calls import Handler
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.sources.settings import SourceSettings
-
-
-class SourceError(Exception):
-    """A source cannot be loaded. The message is for the operator: it names the cause and no secret."""
+from rushlight.gateway.config.source_table import SourceSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +33,10 @@ class Skipped:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class LoadedSource:
     """One version of a source's operations. It keeps working after a newer one is loaded."""
 
-    section: Section
+    index: SourceIndex
     define: Callable[[Operation], Definition]
     skipped: Sequence[Skipped] = ()
     warning: str | None = None
@@ -57,7 +53,7 @@ class Environment:
     cache_folder: Path
     changed: Callable[["Source"], None]
     """A source calls this when it learns that `load` would now give something else."""
-    patient: bool = field(default=False, compare=False)
+    wait_for_all: bool = field(default=False, compare=False)
     """Whoever started the gateway wants the truth about each source more than a quick start."""
 
 
@@ -78,7 +74,7 @@ class Source(ABC):
         return None
 
     @abstractmethod
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         """The operations as they are now: asked at start-up and on each reload. Raises `SourceError`."""
 
     def files(self) -> Collection[Path]:

@@ -1,24 +1,9 @@
 """The kinds of source. Each is a package with `settings.py` and `source.py`, imported only if used."""
 
-from dataclasses import dataclass
 from importlib import import_module
 
+from rushlight.gateway.config.source_table import Kind, SourceSettings
 from rushlight.gateway.sources.base import Environment, Source
-from rushlight.gateway.sources.settings import SourceSettings
-
-
-@dataclass(frozen=True, slots=True)
-class Kind:
-    keys: tuple[str, ...]
-    """A source's table is of this kind if it has one of these."""
-    package: str
-    settings_class: str
-
-    @property
-    def table(self) -> type[SourceSettings]:
-        table: type[SourceSettings] = getattr(import_module(f"{self.package}.settings"), self.settings_class)
-        return table
-
 
 KINDS = (
     Kind(("openapi", "asgi"), "rushlight.gateway.sources.openapi", "OpenApiSettings"),

@@ -1,1 +1,1 @@
-"""The little state that outlives a request: kept results, uploads, spent approvals, rate counts."""
+"""State that outlives a request, in memory or in Valkey. It holds bytes and counters, and reads neither."""

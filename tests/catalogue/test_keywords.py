@@ -2,11 +2,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rushlight.catalogue import analysis
-from rushlight.catalogue.keywords import KeywordIndex
-from rushlight.catalogue.postings import build_postings
-from rushlight.catalogue.query import Query
-from rushlight.catalogue.ranking import Ranking
+from rushlight.catalogue.index import analysis
+from rushlight.catalogue.index.keywords import KeywordIndex
+from rushlight.catalogue.index.postings import build_postings
+from rushlight.catalogue.index.query import Query
+from rushlight.catalogue.search.ranker import Ranking
 from rushlight.catalogue.text import clip, plain
 
 WORDS = ["loan", "loans", "shelf", "member", "renew", "the", "überfällig", "東京"]

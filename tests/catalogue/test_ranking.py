@@ -1,4 +1,4 @@
-"""What models really type, through the door. Each case holds for both rankers."""
+"""What models really type, through the three tools. Each case holds for both rankers."""
 
 import pytest
 

@@ -20,6 +20,10 @@ def private_key(name, algorithm="RS256"):
     return rsa.generate_private_key(65537, 2048)
 
 
+def signing_key(name, algorithm="RS256"):
+    return jwt.Key.load(private_key(name, algorithm), algorithm)
+
+
 class Issuer(Api):
     def __init__(self):
         super().__init__()
@@ -42,7 +46,7 @@ class Issuer(Api):
         return {name: value for name, value in claims.items() if value is not None}
 
     def token(self, key="first", algorithm="RS256", kid=None, **changes):
-        return jwt.encode(self.claims(**changes), private_key(key, algorithm), algorithm, {"kid": kid or key})
+        return jwt.encode(self.claims(**changes), signing_key(key, algorithm), algorithm, {"kid": kid or key})
 
     def asked(self, path):
         return [request for request in self.requests if request.path == path]

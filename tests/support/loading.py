@@ -2,20 +2,22 @@
 
 import pytest
 
-from rushlight.gateway.health import report
+from rushlight.gateway.runtime.health import report
 from support.documents import document, write
 
 
 class Loaded:
     def __init__(self, gateway, health):
         self.gateway, self.client = gateway, gateway.client()
-        self.names = [operation.name.removeprefix("a_") for operation in gateway.edition.catalogue.operations]
+        self.names = [
+            operation.name.removeprefix("a_") for operation in gateway.snapshot.catalogue.operations
+        ]
         self.status, self.problem = health["status"], " ".join(health["problems"])
         self.skipped = {skip["origin"]: skip["reason"] for skip in health["skipped"]}
 
     def schema(self, name):
-        edition = self.gateway.edition
-        return edition.prepare(edition.catalogue.find(f"a_{name}")).definition.input_schema
+        snapshot = self.gateway.snapshot
+        return snapshot.prepare(snapshot.catalogue.find(f"a_{name}")).definition.input_schema
 
     async def details(self, name):
         return (await self.client.details(f"a_{name}")).json
@@ -34,7 +36,7 @@ def load(started, tmp_path, api):
         place = write(tmp_path / "a.json", place) if isinstance(place, dict) else place
         table = {"openapi": str(place), "base_url": api.url} | table
         gateway = await started({"a": {k: v for k, v in table.items() if v is not None}}, limits=limits or {})
-        return Loaded(gateway, (await report(gateway))["sources"][0])
+        return Loaded(gateway, (await report(gateway.runtime))["sources"][0])
 
     return load
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from rushlight.gateway.cache import Cache
-from rushlight.gateway.meaning.files import DEFAULT_MODEL, ModelError, fetched
+from rushlight.gateway.config.settings import DEFAULT_MODEL
+from rushlight.gateway.runtime.embeddings.model_files import ModelError, fetched
+from rushlight.gateway.system.cache import Cache
 
 
 @functools.cache
@@ -29,6 +30,6 @@ async def indexed(started, *args, **options):
     """A gateway from the `started` fixture, once its ranking is hybrid."""
     model_files()
     gateway = await started(*args, **{"search": {"model": DEFAULT_MODEL}} | options)
-    await gateway.meaning.complete(gateway.edition.catalogue, 1, int)
-    assert gateway.edition.rankers[0].kind == "hybrid"
+    await gateway.runtime.embeddings.complete(gateway.snapshot.catalogue, 1, int)
+    assert gateway.snapshot.rankers[0].kind == "hybrid"
     return gateway

@@ -10,8 +10,8 @@ from starlette.types import Scope
 
 from rushlight.gateway.config.auth import MAX_TOKEN, AuthSettings
 from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.server.auth.errors import InvalidToken, KeysUnavailable, Refusal
 from rushlight.gateway.server.auth.proxy import only_header, proxied_caller
-from rushlight.gateway.server.auth.refusals import InvalidToken, KeysUnavailable, Refusal
 from rushlight.gateway.server.auth.static import StaticTokens
 from rushlight.policies.caller import Caller
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jwt
 
 from rushlight.gateway.config.auth import JwtTable
+from rushlight.gateway.server.auth.errors import InsufficientScope, InvalidToken
 from rushlight.gateway.server.auth.keys import IssuerKeys
-from rushlight.gateway.server.auth.refusals import InsufficientScope, InvalidToken
 from rushlight.policies.caller import AccessToken, Caller, claim_at
 
 MAX_VERIFIED = 4096

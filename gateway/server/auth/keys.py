@@ -10,9 +10,10 @@ import jwt
 import msgspec
 
 from rushlight.gateway.config.auth import JwtTable
+from rushlight.gateway.outbound.aiohttp_client import AiohttpTransport
+from rushlight.gateway.outbound.http_policy import HttpPolicy
 from rushlight.gateway.outbound.messages import CutOff, NotSent, Request
-from rushlight.gateway.outbound.network import Network
-from rushlight.gateway.server.auth.refusals import KeysUnavailable
+from rushlight.gateway.server.auth.errors import KeysUnavailable
 
 T = TypeVar("T")
 
@@ -90,20 +91,20 @@ class IssuerKeys:
             self._tried, self._fetching = self._clock(), None
 
     async def _download(self) -> list[jwt.PyJWK]:
-        network = Network(self._settings.tls)
+        transport = AiohttpTransport(HttpPolicy(self._settings.tls))
         try:
-            url = self._settings.jwks_url or await self._discover(network)
-            published = (await _get(network, url, _KeySet)).keys
+            url = self._settings.jwks_url or await self._discover(transport)
+            published = (await _get(transport, url, _KeySet)).keys
         finally:
-            await network.close()
+            await transport.close()
         keys = (_usable(key, algorithm) for key in published for algorithm in self._settings.algorithms)
         if not (usable := [key for key in keys if key]):
             logger.warning("%s publishes no key that suits auth.jwt.algorithms", self._settings.issuer)
         return usable
 
-    async def _discover(self, network: Network) -> str:
+    async def _discover(self, transport: AiohttpTransport) -> str:
         issuer = self._settings.issuer
-        found = await _get(network, f"{issuer.rstrip('/')}/.well-known/openid-configuration", _Discovery)
+        found = await _get(transport, f"{issuer.rstrip('/')}/.well-known/openid-configuration", _Discovery)
         if found.issuer != issuer:
             raise ValueError(f"it calls itself {found.issuer[:200]!r}, and auth.jwt.issuer must be the same")
         if not self._settings.may_fetch(found.jwks_uri):
@@ -111,8 +112,8 @@ class IssuerKeys:
         return found.jwks_uri
 
 
-async def _get(network: Network, url: str, shape: type[T]) -> T:
-    response = await network.send(Request.to(url, {"Accept": "application/json"}), _MAX_BYTES)
+async def _get(transport: AiohttpTransport, url: str, shape: type[T]) -> T:
+    response = await transport.send(Request.to(url, {"Accept": "application/json"}), _MAX_BYTES)
     if response.status != 200:
         raise ValueError(f"{url!r} answered HTTP {response.status}")
     try:

@@ -5,7 +5,7 @@ from ipaddress import IPv6Address, ip_address
 from starlette.types import Scope
 
 from rushlight.gateway.config.auth import PROXY_ISSUER, ProxyTable
-from rushlight.gateway.server.auth.refusals import Refusal
+from rushlight.gateway.server.auth.errors import Refusal
 from rushlight.policies.caller import Caller
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
+from rushlight.gateway.config.importable import Importable
 from rushlight.gateway.config.limits import MB
+from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import LocalPath
-from rushlight.gateway.secrets import Secret
-from rushlight.gateway.sources.importing import Importable
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.system.secrets import Secret
 
 
 def _words(value: Any) -> Any:

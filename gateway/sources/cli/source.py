@@ -7,17 +7,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from rushlight.catalogue.operation import READ_ONLY, Annotations, Entry
-from rushlight.catalogue.schemas.wording import parameter_text
-from rushlight.catalogue.section import build_section
+from rushlight.catalogue.schemas.search_text import parameter_text
+from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import plain, summary_of
 from rushlight.gateway.calls import Call, Result
-from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
-from rushlight.gateway.sources.cli.reading import read_tree
-from rushlight.gateway.sources.cli.running import Runner
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Skipped, Source
+from rushlight.gateway.sources.cli.argv import command_line
+from rushlight.gateway.sources.cli.frameworks import read_tree
+from rushlight.gateway.sources.cli.runner import Runner
 from rushlight.gateway.sources.cli.schemas import RESULT, input_schema
 from rushlight.gateway.sources.cli.settings import CliSettings
 from rushlight.gateway.sources.cli.tree import Command, path_of, walk
-from rushlight.gateway.sources.cli.words import command_line
 
 
 def sources(name: str, settings: CliSettings, environment: Environment) -> list[Source]:
@@ -31,18 +32,18 @@ class CliSource(Source):
         super().__init__(name, settings, environment)
         self._runner = Runner(settings)
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         tree = self.settings.cli.resolve()
         expose = self.settings.expose.resolve() if self.settings.expose else lambda path: True
         if not callable(expose):
             raise SourceError(f"expose should name a function, not a {type(expose).__name__}")
         self._runner.check()
-        return await asyncio.to_thread(self._listing, tree, expose)
+        return await asyncio.to_thread(self._loaded, tree, expose)
 
     async def close(self) -> None:
         await self._runner.close()
 
-    def _listing(self, tree: Any, expose: Callable[[tuple[str, ...]], bool]) -> Listing:
+    def _loaded(self, tree: Any, expose: Callable[[tuple[str, ...]], bool]) -> LoadedSource:
         try:
             found = list(walk((read_tree(tree),)))
             commands = [each for each in found if isinstance(each, tuple) and expose(path_of(each))]
@@ -50,9 +51,9 @@ class CliSource(Source):
             raise
         except (Exception, SystemExit) as error:
             raise SourceError(f"cannot read the commands: {type(error).__name__}: {error}") from error
-        section = build_section(self.name, list(map(_entry, commands)), self.settings.curation(self.name))
+        index = build_source_index(self.name, list(map(_entry, commands)), self.settings.curation(self.name))
         skipped = [each for each in found if isinstance(each, Skipped)]
-        return Listing(section, lambda operation: self._define(commands[operation.position]), skipped)
+        return LoadedSource(index, lambda operation: self._define(commands[operation.position]), skipped)
 
     def _define(self, command: Command) -> Definition:
         async def handler(call: Call) -> Result:

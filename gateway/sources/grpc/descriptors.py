@@ -13,7 +13,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
 
-from rushlight.gateway.sources.base import Skipped, SourceError
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Skipped
 
 Files = Mapping[str, FileDescriptorProto]
 Comments = Mapping[str, str]

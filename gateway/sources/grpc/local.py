@@ -11,7 +11,8 @@ from typing import Any
 from grpc import StatusCode
 
 from rushlight.gateway.calls import Call
-from rushlight.gateway.sources.base import Environment, Listing, SourceError
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Environment, LoadedSource
 from rushlight.gateway.sources.grpc.binding import GrpcBinding
 from rushlight.gateway.sources.grpc.contexts import AioContext, CallDetails, Metadatum, Rpc, SyncContext
 from rushlight.gateway.sources.grpc.descriptors import comments_in, read_set
@@ -33,17 +34,17 @@ class LocalSource(GrpcSource):
     def files(self) -> Collection[Path]:
         return [self.settings.descriptors] if self.settings.descriptors else []
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         binding = self.settings.grpc_binding and self.settings.grpc_binding.resolve()
         if not isinstance(binding, GrpcBinding):
             raise SourceError(f"grpc_binding should name a GrpcBinding, not a {type(binding).__name__}")
         self._binding = binding
-        return await asyncio.to_thread(self._listing)
+        return await asyncio.to_thread(self._loaded)
 
     async def close(self) -> None:
         self._threads.close()
 
-    def _listing(self) -> Listing:
+    def _loaded(self) -> LoadedSource:
         bound = list(self._binding.bound.values())
         # Generated descriptors hold no comments, but generated servicers have them as docstrings.
         comments = {
@@ -51,7 +52,7 @@ class LocalSource(GrpcSource):
         }
         if path := self.settings.descriptors:
             comments |= comments_in(read_set(path, self.environment.limits.document_bytes))
-        return self.listing([each.method for each in bound], comments)
+        return self.loaded([each.method for each in bound], comments)
 
     async def invoke(self, origin: str, request: bytes, metadata: dict[str, str], call: Call) -> bytes:
         # A task has its own context variables, so one caller's identity never outlasts the call.

@@ -13,18 +13,18 @@ from grpc import StatusCode
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import READ_ONLY, Annotations, Entry, Operation
 from rushlight.catalogue.schemas import brief
-from rushlight.catalogue.schemas.wording import parameter_text
-from rushlight.catalogue.section import build_section
+from rushlight.catalogue.schemas.search_text import parameter_text
+from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import plain, summary_of, to_json
 from rushlight.gateway.calls import Call, Result
-from rushlight.gateway.secrets import mask
-from rushlight.gateway.sources.base import Definition, Listing, Skipped, Source
+from rushlight.gateway.sources.base import Definition, LoadedSource, Skipped, Source
 from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.grpc import protojson
 from rushlight.gateway.sources.grpc.descriptors import Comments
 from rushlight.gateway.sources.grpc.schemas import message_schema, request_schema
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 from rushlight.gateway.sources.grpc.statuses import Failure, tool_error
+from rushlight.gateway.system.secrets import mask
 
 _ANNOTATIONS = {
     MethodOptions.NO_SIDE_EFFECTS: READ_ONLY,
@@ -53,15 +53,15 @@ class GrpcSource(Source):
     async def invoke(self, origin: str, request: bytes, metadata: dict[str, str], call: Call) -> bytes:
         """Raises `Failure` or `ToolError`."""
 
-    def listing(
+    def loaded(
         self, methods: Sequence[MethodDescriptor], comments: Comments, skipped: Sequence[Skipped] = ()
-    ) -> Listing:
+    ) -> LoadedSource:
         unary = [method for method in methods if not streams(method)]
         streaming = [Skipped(origin_of(m), "streaming methods are not served") for m in methods if streams(m)]
         entries = [_entry(method, comments) for method in unary]
-        section = build_section(self.name, entries, self.settings.curation(self.name))
-        return Listing(
-            section,
+        index = build_source_index(self.name, entries, self.settings.curation(self.name))
+        return LoadedSource(
+            index,
             lambda found: self._define(found, unary[found.position], comments),
             [*skipped, *streaming],
         )
@@ -111,7 +111,7 @@ class GrpcSource(Source):
         except Failure as failure:
             left = call.deadline - asyncio.get_running_loop().time()
             if failure.code is StatusCode.DEADLINE_EXCEEDED and left < _CLOCK_SLACK_SECONDS:
-                # The deadline is the door's own, so let the door report it, whichever timer fired first.
+                # The deadline is the call path's own, so let that report it, whichever timer fired first.
                 await asyncio.sleep(2 * _CLOCK_SLACK_SECONDS)
             raise tool_error(failure.code, mask(str(failure), secrets), operation.annotations) from None
 

@@ -12,7 +12,7 @@ from google.protobuf.struct_pb2 import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
-from rushlight.catalogue.schemas.faults import Path, spelled
+from rushlight.catalogue.schemas.error_messages import Path, spelled
 from rushlight.catalogue.text import clip, to_json
 from rushlight.gateway.sources.grpc.schemas import is_boxed
 

@@ -7,7 +7,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from grpc import StatusCode, aio
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest, ServerReflectionResponse
 
-from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.grpc.descriptors import WELL_KNOWN, Files, services_in
 
 # The two versions differ only in name, so one set of messages serves both.

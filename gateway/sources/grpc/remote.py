@@ -11,14 +11,15 @@ from grpc import StatusCode, aio
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Call
-from rushlight.gateway.secrets import mask
-from rushlight.gateway.sources.base import Environment, Listing, SourceError
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Environment, LoadedSource
 from rushlight.gateway.sources.grpc import descriptors
 from rushlight.gateway.sources.grpc.descriptors import Files
 from rushlight.gateway.sources.grpc.methods import GrpcSource
 from rushlight.gateway.sources.grpc.reflection import reflect
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 from rushlight.gateway.sources.grpc.statuses import Failure, too_large
+from rushlight.gateway.system.secrets import mask
 
 logger = logging.getLogger("rushlight")
 
@@ -33,7 +34,7 @@ class RemoteSource(GrpcSource):
         self._pems: list[bytes | None] = []
         self._channels: list[aio.Channel] = []
         """The last is in use. Those from before a certificate changed may still carry calls."""
-        self._last: tuple[tuple[list[str], Files], Listing] | None = None
+        self._last: tuple[tuple[list[str], Files], LoadedSource] | None = None
 
     @property
     def remote(self) -> bool:
@@ -46,7 +47,7 @@ class RemoteSource(GrpcSource):
     def files(self) -> Collection[Path]:
         return [path for path in (self.settings.descriptors, *self._tls_files) if path]
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         max_bytes = self.environment.limits.document_bytes
         pems = [descriptors.read_file(path, max_bytes) if path else None for path in self._tls_files]
         if pems != self._pems:
@@ -58,7 +59,7 @@ class RemoteSource(GrpcSource):
         else:
             found = await self._reflect()
         if not self._last or self._last[0] != found:
-            self._last = found, await asyncio.to_thread(self._listing, *found)
+            self._last = found, await asyncio.to_thread(self._loaded, *found)
         return self._last[1]
 
     async def close(self) -> None:
@@ -132,8 +133,8 @@ class RemoteSource(GrpcSource):
             reason += " (a server without TLS needs tls = false)"
         return mask(reason, self.secrets())
 
-    def _listing(self, services: list[str], files: Files) -> Listing:
+    def _loaded(self, services: list[str], files: Files) -> LoadedSource:
         methods, skipped = descriptors.methods_of(services, files)
         if skipped and not methods:
             raise SourceError(f"{skipped[0].origin}: {skipped[0].reason}")
-        return self.listing(methods, descriptors.comments_in(files), skipped)
+        return self.loaded(methods, descriptors.comments_in(files), skipped)

@@ -5,11 +5,11 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
 
+from rushlight.gateway.config.importable import Importable
+from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import LocalPath
-from rushlight.gateway.secrets import Secret
 from rushlight.gateway.sources.caller_headers import CallerHeaders
-from rushlight.gateway.sources.importing import Importable
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.system.secrets import Secret
 
 _ADDRESS = re.compile(r"unix:.+|(?:dns:///)?(?:[\w.-]+|\[[\w:.%]+\])(?::(?P<port>[0-9]{1,5}))?", re.ASCII)
 _TLS_KEYS = ("ca_file", "client_certificate", "client_key", "server_name")

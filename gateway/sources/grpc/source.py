@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from rushlight.gateway.sources.base import Environment, Source, SourceError
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Environment, Source
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 
 

@@ -5,16 +5,10 @@ from grpc import StatusCode
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Annotations
 from rushlight.catalogue.text import clip
+from rushlight.gateway.sources.retry import Fate, grpc_fate, retryable
 
 _MESSAGE_BYTES = 2_000
-# No status promises that a write was not carried out: even RESOURCE_EXHAUSTED can be about the response.
-_PASSING = {
-    StatusCode.UNAVAILABLE,
-    StatusCode.DEADLINE_EXCEEDED,
-    StatusCode.RESOURCE_EXHAUSTED,
-    StatusCode.ABORTED,
-}
-_UNCERTAIN = _PASSING | {StatusCode.UNKNOWN, StatusCode.INTERNAL, StatusCode.CANCELLED, StatusCode.DATA_LOSS}
+_UNCERTAIN = {StatusCode.UNKNOWN, StatusCode.INTERNAL, StatusCode.CANCELLED, StatusCode.DATA_LOSS}
 
 
 class Failure(Exception):
@@ -26,11 +20,11 @@ class Failure(Exception):
 
 
 def tool_error(code: StatusCode, message: str, annotations: Annotations) -> ToolError:
-    repeatable = annotations.read_only or annotations.idempotent
+    fate, safe = grpc_fate(code.name), annotations.read_only or annotations.idempotent
     message = clip(message, _MESSAGE_BYTES)
-    if code in _UNCERTAIN and not repeatable:
+    if not safe and (fate is Fate.MAY_HAVE_RUN or code in _UNCERTAIN):
         message += "\nThe change may still have been made: check before repeating it."
-    return ToolError("upstream_error", message, retryable=repeatable and code in _PASSING, status=code.name)
+    return ToolError("upstream_error", message, retryable=retryable(fate, safe=safe), status=code.name)
 
 
 def too_large(max_bytes: int) -> ToolError:

@@ -11,8 +11,13 @@ from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
-from rushlight.gateway.sources.backoff import retry_seconds
-from rushlight.gateway.sources.mcp.link import Broken, Link, Refused, SessionExpired
+from rushlight.gateway.sources.mcp.transport import (
+    ConnectionLost,
+    SessionExpired,
+    UpstreamError,
+    UpstreamTransport,
+)
+from rushlight.gateway.sources.retry import retry_seconds
 
 MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
 ELICIT = "elicitation/create"
@@ -27,7 +32,7 @@ _MAX_ABANDONED = 1_000  # Beyond this many, the doubt about whose question it is
 
 
 @dataclass(eq=False, slots=True)
-class Request:
+class PendingRequest:
     id: int
     is_call: bool
     headers: Mapping[str, str]
@@ -42,17 +47,17 @@ class Request:
 
 
 class Connection:
-    def __init__(self, link: Link, tools_changed: Callable[[], None]) -> None:
-        link.receive, link.fail = self._receive, self._fail
-        self.link = link
-        self.lost: Broken | None = None
+    def __init__(self, transport: UpstreamTransport, tools_changed: Callable[[], None]) -> None:
+        transport.receive, transport.fail = self._receive, self._fail
+        self.transport = transport
+        self.lost: ConnectionLost | None = None
         self.capabilities: JsonObject = {}
         self.last_used = time.monotonic()
         self._tools_changed = tools_changed
         self._version: str | None = None
         self._about = {"name": "rushlight", "version": version("rushlight")}
         self._ids = itertools.count(1)
-        self._pending: dict[int, Request] = {}
+        self._pending: dict[int, PendingRequest] = {}
         self._abandoned: set[int | None] = set()
         """Cancelled calls that have not answered. Nothing else shows that they have stopped."""
         self._ready = asyncio.Event()
@@ -64,10 +69,10 @@ class Connection:
         return any(request.is_call for request in self._pending.values())
 
     async def open(self, *, probe: bool) -> None:
-        """Raises `Broken` or `Refused`."""
+        """Raises `ConnectionLost` or `UpstreamError`."""
         await self._ready.wait()
         if probe:
-            with suppress(Refused, TimeoutError):
+            with suppress(UpstreamError, TimeoutError):
                 async with asyncio.timeout(_PROBE_SECONDS):
                     if await self._discover():
                         return
@@ -75,7 +80,7 @@ class Connection:
         opening = {"protocolVersion": HANDSHAKE, "capabilities": _CAN_ASK, "clientInfo": self._about}
         try:
             result = await self.ask("initialize", opening)
-        except Refused as error:
+        except UpstreamError as error:
             # A modern server that was slow to start has seen the probe by now.
             if error.code != _UNSUPPORTED_VERSION or not await self._discover():
                 raise
@@ -85,10 +90,10 @@ class Connection:
         self.capabilities = dict(mapping(result.get("capabilities")))
         self._send({"method": "notifications/initialized"}, {})
 
-    def close(self, reason: Broken | None = None) -> None:
-        """`running` ends once the link has let go of everything."""
+    def close(self, reason: ConnectionLost | None = None) -> None:
+        """`running` ends once the transport has let go of everything."""
         if not self.lost:
-            self._lose(reason or Broken("the gateway closed the connection"))
+            self._lose(reason or ConnectionLost("the gateway closed the connection"))
             self.running.cancel()
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
@@ -108,10 +113,10 @@ class Connection:
         schema: JsonObject | None = None,
         *,
         can_ask: bool = True,
-    ) -> Request:
+    ) -> PendingRequest:
         if self.lost:
-            raise Broken(str(self.lost), sent=False, advice=self.lost.advice)
-        request = Request(next(self._ids), method == "tools/call", headers or {})
+            raise ConnectionLost(str(self.lost), sent=False, advice=self.lost.advice)
+        request = PendingRequest(next(self._ids), method == "tools/call", headers or {})
         meta, headers = dict(params.get("_meta", {})), dict(request.headers)
         if request.is_call:
             meta["progressToken"] = request.id
@@ -119,16 +124,16 @@ class Connection:
             meta[f"{_META}protocolVersion"] = MODERN
             meta[f"{_META}clientInfo"] = self._about
             meta[f"{_META}clientCapabilities"] = _CAN_ASK if can_ask else {}
-            headers |= self.link.routing_headers(method, params, schema or {})
+            headers |= self.transport.routing_headers(method, params, schema or {})
         params = params | {"_meta": meta} if meta else params
         self._send({"id": request.id, "method": method, "params": params}, headers)
         self._pending[request.id] = request
         return request
 
-    def answer(self, request: Request, question_id: Any, answer: JsonObject) -> None:
+    def answer(self, request: PendingRequest, question_id: Any, answer: JsonObject) -> None:
         self._send({"id": question_id, "result": answer}, request.headers)
 
-    def abandon(self, request: Request, *, tell: bool = True) -> None:
+    def abandon(self, request: PendingRequest, *, tell: bool = True) -> None:
         """Cancel it, if it is still running."""
         if request.id in self._pending and self._settle(request.id) and tell:
             if request.is_call:
@@ -150,20 +155,20 @@ class Connection:
     async def _listen(self) -> None:
         for attempt in itertools.count():
             began = time.monotonic()
-            with suppress(Broken, Refused):
+            with suppress(ConnectionLost, UpstreamError):
                 await self.ask("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
             await asyncio.sleep(retry_seconds(attempt) - (time.monotonic() - began))
             self._tools_changed()  # A change may have been missed.
 
     async def _run(self) -> None:
         try:
-            self._lose(Broken(await self.link.run(self._ready.set)))
-        except Broken as error:
+            self._lose(ConnectionLost(await self.transport.run(self._ready.set)))
+        except ConnectionLost as error:
             self._lose(error)
         finally:
-            self._lose(Broken("the connection ended"))
+            self._lose(ConnectionLost("the connection ended"))
 
-    def _lose(self, reason: Broken) -> None:
+    def _lose(self, reason: ConnectionLost) -> None:
         if self.lost:
             return
         self.lost = reason
@@ -171,14 +176,14 @@ class Connection:
         if self._listening:
             self._listening.cancel()
         for number in list(self._pending):
-            self._fail(number, Broken(str(reason), advice=reason.advice))
+            self._fail(number, ConnectionLost(str(reason), advice=reason.advice))
 
     def _send(self, message: JsonObject, headers: Mapping[str, str]) -> None:
         if not self.lost:
             stamp = {"mcp-protocol-version": self._version} if self._version else {}
-            self.link.send({"jsonrpc": "2.0", **message}, {**headers, **stamp})
+            self.transport.send({"jsonrpc": "2.0", **message}, {**headers, **stamp})
 
-    def _settle(self, number: Any) -> Request | None:
+    def _settle(self, number: Any) -> PendingRequest | None:
         if not isinstance(number, int):
             return None
         self._abandoned.discard(number)
@@ -198,7 +203,7 @@ class Connection:
         if method is None:
             if message.get("error") is not None:
                 error = mapping(message["error"])
-                self._fail(number, Refused(str(error.get("message", "an error")), error.get("code")))
+                self._fail(number, UpstreamError(str(error.get("message", "an error")), error.get("code")))
             elif request := self._settle(number):
                 request.events.put_nowait({"result": message.get("result")})
         elif method == "notifications/tools/list_changed":
@@ -215,10 +220,10 @@ class Connection:
         else:
             self._send({"id": number, "error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}, {})
 
-    def _find(self, number: Any) -> Request | None:
+    def _find(self, number: Any) -> PendingRequest | None:
         return self._pending.get(number) if isinstance(number, int) else None
 
-    def _asker(self, cause: Any) -> Request | None:
+    def _asker(self, cause: Any) -> PendingRequest | None:
         """The call on whose stream a question came, or else the only one that the upstream is running."""
         if isinstance(cause, int):
             return self._find(cause)
@@ -226,7 +231,7 @@ class Connection:
         return calls[0] if len(calls) == 1 and not self._abandoned else None
 
 
-def _offer(request: Request | None, message: JsonObject) -> bool:
+def _offer(request: PendingRequest | None, message: JsonObject) -> bool:
     if request is None or not request.is_call or request.events.qsize() >= _MAX_WAITING_EVENTS:
         return False
     request.events.put_nowait(message)

@@ -7,8 +7,8 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import Result, text_block
-from rushlight.gateway.secrets import names_secret
 from rushlight.gateway.sources.mcp.settings import McpSettings
+from rushlight.gateway.system.secrets import names_secret
 
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from rushlight.gateway.config.headers import HeaderName
+from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import LocalPath, web_url
-from rushlight.gateway.secrets import Interpolated, Secret, remember
 from rushlight.gateway.sources.caller_headers import CallerHeaders
-from rushlight.gateway.sources.mcp.oauth import OAuthTable
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
+from rushlight.gateway.system.secrets import Interpolated, Secret, remember
 
 
 def _target(value: Any) -> Any:
@@ -31,7 +31,7 @@ class McpSettings(SourceSettings):
     cwd: LocalPath = Field(default=Path(), validate_default=True)
     headers: dict[HeaderName, Secret] = {}
     caller_headers: CallerHeaders = {}
-    oauth: OAuthTable | None = None
+    oauth: McpOAuthTable | None = None
     trust_annotations: bool = True
     start_seconds: PositiveFloat = 60
     per_caller: bool = False

@@ -8,16 +8,17 @@ from typing import Any
 import msgspec
 
 from rushlight.catalogue.operation import Operation
-from rushlight.catalogue.section import build_section
-from rushlight.gateway.cache import Cache, cache_key
-from rushlight.gateway.secrets import mask, masked
-from rushlight.gateway.sources.base import Definition, Environment, Listing, Source, SourceError
+from rushlight.catalogue.source_index import build_source_index
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Source
 from rushlight.gateway.sources.mcp import tools
-from rushlight.gateway.sources.mcp.link import Broken, Refused
-from rushlight.gateway.sources.mcp.relay import Relay
+from rushlight.gateway.sources.mcp.forwarder import CallForwarder
 from rushlight.gateway.sources.mcp.results import credentials
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
+from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamError
+from rushlight.gateway.system.cache import Cache, cache_key
+from rushlight.gateway.system.secrets import mask, masked
 
 _SETTLE_SECONDS = 0.2  # A burst of changes asks for one new list.
 _FRESH_SECONDS = 86_400  # Else a server that is never called could hide a new tool for ever.
@@ -33,10 +34,10 @@ class McpSource(Source):
     def __init__(self, name: str, settings: McpSettings, environment: Environment) -> None:
         super().__init__(name, settings, environment)
         self._supervisor = Supervisor(name, settings, environment.limits, self._on_change)
-        self._relay = Relay(name, settings, self._supervisor, environment.limits.approval_seconds)
+        self._forwarder = CallForwarder(name, settings, self._supervisor, environment.limits.approval_seconds)
         self._cache = Cache(environment.cache_folder / "upstreams")
-        self._cache_will_do = not environment.patient
-        self._last: tuple[bytes, Listing] | None = None
+        self._cache_will_do = not environment.wait_for_all
+        self._last: tuple[bytes, LoadedSource] | None = None
         self._settling: asyncio.TimerHandle | None = None
         self._expiry: asyncio.TimerHandle | None = None
         self.listed: list[Any] = []
@@ -46,7 +47,7 @@ class McpSource(Source):
     def remote(self) -> bool:
         return True
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         settings = self.settings
         # Other credentials may bring other tools. Only a digest of them is kept.
         given = {name: value.reveal() for name, value in (settings.env | settings.headers).items()}
@@ -61,11 +62,11 @@ class McpSource(Source):
             packed = msgspec.json.encode(await self._read_tools())
             await asyncio.to_thread(self._cache.write, key, packed, b"%d" % time.time())
         if not self._last or self._last[0] != packed:
-            self._last = packed, await asyncio.to_thread(self._listing, packed)
+            self._last = packed, await asyncio.to_thread(self._loaded, packed)
         return self._last[1]
 
     async def close(self) -> None:
-        self._relay.close()
+        self._forwarder.close()
         await self._supervisor.close()
         for timer in (self._settling, self._expiry):
             if timer:
@@ -76,7 +77,7 @@ class McpSource(Source):
         secrets, seconds = credentials(self.settings), self.settings.start_seconds
         try:
             connection = await self._supervisor.connection(None, {}, for_call=False)
-        except Broken as error:
+        except ConnectionLost as error:
             raise SourceError(mask(str(error), secrets)) from None
         try:
             async with asyncio.timeout(seconds):
@@ -84,9 +85,9 @@ class McpSource(Source):
             return masked(listed, secrets), warning
         except TimeoutError:
             reason = f"it did not list its tools within {seconds:g} s (start_seconds)"
-        except (Broken, Refused) as error:
+        except (ConnectionLost, UpstreamError) as error:
             reason = f"cannot list its tools: {error}"
-        raise SourceError(mask(reason, secrets) + connection.link.last_words())
+        raise SourceError(mask(reason, secrets) + connection.transport.stderr_tail())
 
     def _on_expiry(self) -> None:
         if self._cache_will_do:
@@ -100,17 +101,17 @@ class McpSource(Source):
         self._cache_will_do = False
         self._settling = self._settling or asyncio.get_running_loop().call_later(_SETTLE_SECONDS, settled)
 
-    def _listing(self, packed: bytes) -> Listing:
+    def _loaded(self, packed: bytes) -> LoadedSource:
         self.listed, warning = msgspec.json.decode(packed)
         usable, skipped = tools.sort_out(self.listed)
 
         def define(operation: Operation) -> Definition:
             tool = usable[operation.position]
             schema, returns = tools.input_schema(tool), tool.get("outputSchema")
-            handler = partial(self._relay.call, tool["name"], schema, operation.read_only)
+            handler = partial(self._forwarder.call, tool["name"], schema, operation.read_only)
             described = (lambda: returns) if isinstance(returns, dict) else None
             return Definition(tools.description(tool), schema, handler, described)
 
         entries = [tools.entry(tool, trusted=self.settings.trust_annotations) for tool in usable]
-        section = build_section(self.name, entries, self.settings.curation(self.name))
-        return Listing(section, define, skipped, warning)
+        index = build_source_index(self.name, entries, self.settings.curation(self.name))
+        return LoadedSource(index, define, skipped, warning)

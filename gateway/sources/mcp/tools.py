@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight.catalogue.operation import Annotations, Entry, JsonObject
+from rushlight.catalogue.schemas.search_text import parameter_text
 from rushlight.catalogue.schemas.structure import mapping
-from rushlight.catalogue.schemas.wording import parameter_text
 from rushlight.catalogue.text import json_size, plain, summary_of
 from rushlight.gateway.sources.base import Skipped
 from rushlight.gateway.sources.mcp.connection import Connection
-from rushlight.gateway.sources.mcp.link import Broken
+from rushlight.gateway.sources.mcp.transport import ConnectionLost
 
 MAX_PAGES = 10_000
 
@@ -23,7 +23,7 @@ async def read_tools(connection: Connection, max_bytes: int) -> tuple[list[Any],
     while len(cursors) < MAX_PAGES and size <= max_bytes:
         page = await connection.ask("tools/list", params)
         if not isinstance(page.get("tools"), list):
-            raise Broken("its answer to tools/list holds no list of tools")
+            raise ConnectionLost("its answer to tools/list holds no list of tools")
         tools += page["tools"]
         size += json_size(page)
         if not (cursor := page.get("nextCursor")):

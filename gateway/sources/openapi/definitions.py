@@ -1,4 +1,4 @@
-"""An operation's schema and endpoint, made from its compiled recipe on first use."""
+"""An operation's schema and endpoint, made from its compiled form on first use."""
 
 import weakref
 from collections import Counter
@@ -13,7 +13,13 @@ from rushlight.catalogue.schemas.structure import fields_of, mapping
 from rushlight.gateway.calls import FILE_HINT, Call, Result
 from rushlight.gateway.sources.base import Definition
 from rushlight.gateway.sources.openapi.document.blocks import Blocks
-from rushlight.gateway.sources.openapi.document.compiled import Argument, Contents, Payload, Recipe, Span
+from rushlight.gateway.sources.openapi.document.compiled import (
+    Argument,
+    CompiledOperation,
+    Contents,
+    Payload,
+    Span,
+)
 from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, is_file
 from rushlight.gateway.sources.openapi.document.values import is_true
 from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Location, Parameter
@@ -23,10 +29,10 @@ Send = Callable[[Endpoint, Call], Awaitable[Result]]
 
 _RETURNS_HOPS = 3  # A brief shows only the top levels of a result.
 _NAMED_FIELDS = 30
-_decode_recipe = msgspec.json.Decoder(Recipe).decode
+_decode_compiled = msgspec.json.Decoder(CompiledOperation).decode
 
 
-class Definer:
+class DefinitionBuilder:
     """`filled` are the parameters that the configuration sets.
 
     Definitions share their parsed schemas, which go when the last of them does. Kept for good, the schemas
@@ -55,18 +61,18 @@ class _OpenDocument:
         self._targets: dict[str, tuple[str, Any]] = {}
 
     def define(self, operation: Operation) -> Definition:
-        recipe = _decode_recipe(self._body.read(*self._contents.recipes[operation.position]))
+        compiled = _decode_compiled(self._body.read(*self._contents.compiled_operations[operation.position]))
         uses: list[Use] = []
         properties: JsonObject = {}
         required: list[str] = []
         parameters = []
-        for key, argument in self._arguments(recipe).items():
+        for key, argument in self._arguments(compiled).items():
             properties[key] = self._argument_schema(argument, uses)
             required += [key] * argument.required
             how = argument.style, argument.explode, argument.allow_reserved, argument.media_type
             parameters.append(Parameter(argument.name, key, argument.location, *how))
         body = None
-        if payload := recipe.payload:
+        if payload := compiled.payload:
             properties["body"], body = self._payload(payload, uses)
             required += ["body"] * payload.required
 
@@ -77,28 +83,28 @@ class _OpenDocument:
         endpoint = Endpoint(
             operation.method,
             operation.path,
-            recipe.server,
+            compiled.server,
             operation.read_only,
             tuple(parameters),
             body,
-            recipe.accept,
-            recipe.security,
+            compiled.accept,
+            compiled.security,
         )
         return Definition(
-            recipe.description,
+            compiled.description,
             _standing_alone(schema, self._inputs.definitions(uses)),
             partial(self._send, endpoint),
-            cache(partial(self._returns, recipe.returns)),
+            cache(partial(self._returns, compiled.returns)),
         )
 
-    def _arguments(self, recipe: Recipe) -> dict[str, Argument]:
+    def _arguments(self, compiled: CompiledOperation) -> dict[str, Argument]:
         """The parameters that a caller may set, by their keys among the arguments."""
         taken = self._filled | {
-            _slot(scheme.location, scheme.parameter) for schemes in recipe.security for scheme in schemes
+            _slot(scheme.location, scheme.parameter) for schemes in compiled.security for scheme in schemes
         }
         offered = [
             argument
-            for argument in recipe.arguments
+            for argument in compiled.arguments
             if _slot(argument.location, argument.name) not in taken
             and not (argument.location == "header" and is_reserved_header(argument.name))
         ]

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rushlight.catalogue.names import derive_source_name
-from rushlight.gateway.cache import cache_key
 from rushlight.gateway.sources.openapi.locations import DOCUMENT_SUFFIX, stem
+from rushlight.gateway.system.cache import cache_key
 
 # The version key that only a whole document has: in JSON or flow style, or at the margin of YAML.
 _VERSION = re.compile(

@@ -17,14 +17,14 @@ from pydantic import (
 )
 
 from rushlight.gateway.config.headers import HEADER_NAME, HeaderName
+from rushlight.gateway.config.importable import Importable
+from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import NOT_A_WEB_URL, Strings, Table, folder_of, web_url
 from rushlight.gateway.config.tls import TlsTable
-from rushlight.gateway.secrets import Secret
 from rushlight.gateway.sources.caller_headers import CallerHeaders
-from rushlight.gateway.sources.importing import Importable
 from rushlight.gateway.sources.openapi.endpoint import Location
 from rushlight.gateway.sources.openapi.folder import survey
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.system.secrets import Secret
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _RESERVED_HEADER = re.compile(

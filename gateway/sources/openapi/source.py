@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from rushlight.gateway.cache import Cache, cache_key
 from rushlight.gateway.calls import Call, Result
-from rushlight.gateway.sources.base import Environment, Listing, Skipped, Source, SourceError
-from rushlight.gateway.sources.openapi.definitions import Definer
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Environment, LoadedSource, Skipped, Source
+from rushlight.gateway.sources.openapi.definitions import DefinitionBuilder
 from rushlight.gateway.sources.openapi.document.compiled import APP_DOCUMENT, Job
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.folder import find_documents
-from rushlight.gateway.sources.openapi.loading import Compiled, Fetched, Loader
+from rushlight.gateway.sources.openapi.loader import Compiled, Fetched, Loader
 from rushlight.gateway.sources.openapi.locations import is_url, public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
+from rushlight.gateway.system.cache import Cache, cache_key
 
 if TYPE_CHECKING:
     from rushlight.gateway.sources.openapi.http.client import ApiClient
@@ -56,7 +57,7 @@ class OpenApiSource(Source):
             limits.document_depth,
         )
         self._loader = Loader(job, environment.cache_folder / "documents")
-        self._last: tuple[Compiled, Listing] | None = None
+        self._last: tuple[Compiled, LoadedSource] | None = None
 
     @property
     def remote(self) -> bool:
@@ -69,7 +70,7 @@ class OpenApiSource(Source):
     def files(self) -> Collection[Path]:
         return list(map(Path, self._loader.files))
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         try:
             compiled, problem = await self._load_remote() if self.remote else await self._load_local()
         except SourceError as error:
@@ -80,9 +81,9 @@ class OpenApiSource(Source):
         if compiled.serverless and not (warning or self.settings.base_url or self.settings.asgi):
             warning = f"{compiled.serverless:,} of its operations name no server, so it needs a base_url"
         if self._last is None or self._last[0] is not compiled or self._last[1].warning != warning:
-            define = Definer(compiled.body, compiled.contents, self.settings.filled, self._call)
+            define = DefinitionBuilder(compiled.body, compiled.contents, self.settings.filled, self._call)
             skipped = [Skipped(*skip) for skip in compiled.skipped]
-            self._last = compiled, Listing(compiled.section, define, skipped, warning, stale=bool(problem))
+            self._last = compiled, LoadedSource(compiled.index, define, skipped, warning, stale=bool(problem))
         return self._last[1]
 
     async def close(self) -> None:
@@ -99,7 +100,7 @@ class OpenApiSource(Source):
         stored = await asyncio.to_thread(copies.read, key)
         copy: Fetched = msgspec.msgpack.decode(stored[0]) if stored else {}
         # With a copy at hand, a server that hangs must not make the source miss the start.
-        hurried = copy and self._last is None and not self.environment.patient
+        hurried = copy and self._last is None and not self.environment.wait_for_all
         seconds = self.environment.limits.startup_seconds / 2 if hurried else None
 
         async def from_copy(url: str) -> bytes | str:

@@ -29,9 +29,9 @@ def documentation(function: Callable[..., Any]) -> Documentation:
     parsed = docstring_parser.parse(_ASIDE.sub("", text))
     paragraphs = [(parsed.description or "").strip(), *(aside.strip() for aside in _ASIDE.findall(text))]
     paragraphs += (
-        f"{section.args[0].capitalize()}: {section.description}"
-        for section in parsed.meta
-        if section.description and not isinstance(section, _FOR_PROGRAMMERS)
+        f"{index.args[0].capitalize()}: {index.description}"
+        for index in parsed.meta
+        if index.description and not isinstance(index, _FOR_PROGRAMMERS)
     )
     notes = {
         parameter.arg_name: parameter.description for parameter in parsed.params if parameter.description

@@ -1,7 +1,7 @@
 """The keys of a `python` source."""
 
-from rushlight.gateway.sources.importing import Importable
-from rushlight.gateway.sources.settings import SourceSettings
+from rushlight.gateway.config.importable import Importable
+from rushlight.gateway.config.source_table import SourceSettings
 
 
 class PythonSettings(SourceSettings):

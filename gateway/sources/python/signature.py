@@ -22,11 +22,11 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
-from rushlight.catalogue.schemas.faults import spelled, summary
+from rushlight.catalogue.schemas.error_messages import spelled, summary
 from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import FILE_HINT, Blob, Call, Question, Result
+from rushlight.gateway.sources.python.coercion import respellings
 from rushlight.gateway.sources.python.context import Context
-from rushlight.gateway.sources.python.spelling import respellings
 
 _FILE_TYPES: dict[Any, Any] = {Blob: str, list[Blob]: list[str]}
 _CONFIG = ConfigDict(extra="forbid", hide_input_in_errors=True)

@@ -11,11 +11,12 @@ from pydantic import PydanticUserError
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Entry
 from rushlight.catalogue.schemas import brief
-from rushlight.catalogue.schemas.wording import parameter_text
-from rushlight.catalogue.section import build_section
+from rushlight.catalogue.schemas.search_text import parameter_text
+from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import plain, summary_of
 from rushlight.gateway.calls import Call, Question, Result
-from rushlight.gateway.sources.base import Definition, Environment, Listing, Skipped, Source, SourceError
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Skipped, Source
 from rushlight.gateway.sources.python.context import Context
 from rushlight.gateway.sources.python.docstrings import documentation
 from rushlight.gateway.sources.python.registry import Registered, Registry
@@ -38,14 +39,14 @@ class PythonSource(Source):
         self._unwatch: Callable[[], None] | None = None
         self._is_stale = False
 
-    async def load(self) -> Listing:
+    async def load(self) -> LoadedSource:
         registry = self.settings.python.resolve()
         if not isinstance(registry, Registry):
             raise SourceError(f"python should name a Registry, not a {type(registry).__name__}")
         if self._unwatch is None:
             self._unwatch = registry.watch(partial(self._on_addition, asyncio.get_running_loop()))
         self._is_stale = False
-        return await asyncio.to_thread(self._listing, registry.registered())
+        return await asyncio.to_thread(self._loaded, registry.registered())
 
     async def close(self) -> None:
         if self._unwatch:
@@ -59,15 +60,15 @@ class PythonSource(Source):
             self._is_stale = True
             loop.call_soon_threadsafe(self.environment.changed, self)
 
-    def _listing(self, registered: list[Registered]) -> Listing:
+    def _loaded(self, registered: list[Registered]) -> LoadedSource:
         usable, skipped = [], []
         for each in registered:
             if each.schema is None and (reason := obstacle(each.function)):
                 skipped.append(Skipped(each.name, reason))
             else:
                 usable.append(each)
-        section = build_section(self.name, list(map(_entry, usable)), self.settings.curation(self.name))
-        return Listing(section, lambda found: self._define(found.name, usable[found.position]), skipped)
+        index = build_source_index(self.name, list(map(_entry, usable)), self.settings.curation(self.name))
+        return LoadedSource(index, lambda found: self._define(found.name, usable[found.position]), skipped)
 
     def _define(self, name: str, registered: Registered) -> Definition:
         function = registered.function

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 
-from rushlight.gateway.cache import Body
+from rushlight.gateway.system.cache import CachedBytes
 
 BLOCK_BYTES = 65_536  # Schemas shrink about tenfold at this size, and a block inflates in 0.1 ms.
 _FASTEST = 1
@@ -21,7 +21,7 @@ def compress(data: bytes) -> tuple[bytes, list[int]]:
 
 
 class Blocks:
-    def __init__(self, body: Body, bounds: Sequence[int]) -> None:
+    def __init__(self, body: CachedBytes, bounds: Sequence[int]) -> None:
         self._body, self._bounds = body, bounds
 
     def read(self, offset: int, size: int) -> bytes:

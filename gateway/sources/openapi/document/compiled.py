@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from rushlight.catalogue import section
+from rushlight.catalogue import source_index
 from rushlight.catalogue.curation import Curation
-from rushlight.gateway.cache import cache_key
 from rushlight.gateway.sources.openapi.document.inputs import Input
 from rushlight.gateway.sources.openapi.endpoint import FieldEncoding, Location, SecurityScheme
+from rushlight.gateway.system.cache import cache_key
 
 FORMAT = 3  # Raise it whenever the same document would compile to something else.
 APP_DOCUMENT = "asgi:document"
@@ -35,7 +35,7 @@ class Job(Struct, frozen=True):
         """Covers all that the result depends on, except the content, which the result itself lists."""
         limits = self.max_bytes, self.max_depth
         return cache_key(
-            FORMAT, section.FORMAT, self.source, self.location, self.allowed, self.curation, limits
+            FORMAT, source_index.FORMAT, self.source, self.location, self.allowed, self.curation, limits
         )
 
 
@@ -63,7 +63,7 @@ class Payload(Struct, omit_defaults=True, gc=False):
     encodings: dict[str, FieldEncoding] = {}
 
 
-class Recipe(Struct, omit_defaults=True, gc=False):
+class CompiledOperation(Struct, omit_defaults=True, gc=False):
     """All that it takes to define one operation. Its schemas are as the document has them."""
 
     description: str
@@ -76,9 +76,9 @@ class Recipe(Struct, omit_defaults=True, gc=False):
 
 
 class Contents(Struct, array_like=True):
-    """Where the JSON of each recipe and schema is in a compiled body."""
+    """Where the JSON of each operation and schema is in a compiled body."""
 
-    recipes: list[Span]
+    compiled_operations: list[Span]
     schemas: dict[str, tuple[str, Span]]
     """By reference, its key in `$defs` and its place."""
     ref_siblings: bool
@@ -89,7 +89,7 @@ class Head(Struct, array_like=True):
     """What a warm start reads."""
 
     inputs: list[Input]
-    section: bytes
+    index: bytes
     skipped: list[tuple[str, str]]
     serverless: int
     """How many operations have no usable server."""

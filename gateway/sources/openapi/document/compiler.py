@@ -4,17 +4,17 @@ from pathlib import Path
 
 import msgspec
 
-from rushlight.catalogue.section import build_section
+from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import plain
-from rushlight.gateway.cache import Cache
 from rushlight.gateway.sources.openapi.document.blocks import compress
 from rushlight.gateway.sources.openapi.document.compiled import Head, Job, Outcome
 from rushlight.gateway.sources.openapi.document.entries import NOTE, EntryWriter
 from rushlight.gateway.sources.openapi.document.limits import DocumentError, LimitError
 from rushlight.gateway.sources.openapi.document.operations import OperationReader
+from rushlight.gateway.sources.openapi.document.packer import TableWriter
 from rushlight.gateway.sources.openapi.document.references import References
-from rushlight.gateway.sources.openapi.document.table import TableWriter
 from rushlight.gateway.sources.openapi.document.values import as_text
+from rushlight.gateway.system.cache import Cache
 
 
 def compile_document(job: Job) -> Outcome:
@@ -34,25 +34,25 @@ def compile_document(job: Job) -> Outcome:
 def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
     reader = OperationReader(references.read_root(), references)
     table = TableWriter(references, ref_siblings=reader.version[:3] > "3.0")
-    added = [(found, table.add(found.recipe)) for found in reader.operations()]
+    added = [(found, table.add(found.compiled)) for found in reader.operations()]
     table.add_schemas()
     if references.wanted:
         return None
-    faults = table.faults([found.recipe for found, _ in added])
+    faults = table.faults([found.compiled for found, _ in added])
     broken = [(f"{f.method} {f.path}", fault) for (f, _), fault in zip(added, faults, strict=True) if fault]
     sound = [pair for pair, fault in zip(added, faults, strict=True) if not fault]
 
     writer = EntryWriter(references)
     title = plain(as_text(references.peek(reader.document.get("info")).get("title"))[:NOTE])
-    section = build_section(job.source, [writer.entry(found) for found, _ in sound], job.curation, title)
+    index = build_source_index(job.source, [writer.entry(found) for found, _ in sound], job.curation, title)
     body, contents = table.finish([span for _, span in sound])
     compressed, block_bounds = compress(body)
     head = Head(
         inputs=list(references.inputs.values()),
-        section=section.to_bytes(),
+        index=index.to_bytes(),
         skipped=reader.skipped + broken,
         serverless=sum(
-            sound[operation.position][0].recipe.server is None for operation in section.operations
+            sound[operation.position][0].compiled.server is None for operation in index.operations
         ),
         contents=contents,
         block_bounds=block_bounds,

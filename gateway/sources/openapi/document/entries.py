@@ -4,14 +4,14 @@ import re
 from itertools import islice
 from typing import Any
 
-from rushlight.catalogue.analysis import split_name
+from rushlight.catalogue.index.analysis import split_name
 from rushlight.catalogue.operation import Entry, JsonObject
 from rushlight.catalogue.schemas.structure import mapping, sequence
-from rushlight.catalogue.section import INDEXED_DESCRIPTION
+from rushlight.catalogue.source_index import INDEXED_DESCRIPTION
 from rushlight.catalogue.text import plain
+from rushlight.gateway.sources.openapi.document.annotations import annotations
 from rushlight.gateway.sources.openapi.document.operations import Found
 from rushlight.gateway.sources.openapi.document.references import References
-from rushlight.gateway.sources.openapi.document.safety import annotations
 from rushlight.gateway.sources.openapi.document.values import as_text, as_texts, is_true
 
 RAW_DESCRIPTION = 2 * INDEXED_DESCRIPTION  # Characters before cleaning, of which up to half are markup.
@@ -42,9 +42,9 @@ class EntryWriter:
             summary = split_name(operation_id).capitalize() or _phrase(method, path)
         words: list[str] = []
         notes: list[str] = []
-        for argument in found.recipe.arguments:
+        for argument in found.compiled.arguments:
             self._add(argument.name, argument.schema, argument.notes, words, notes)
-        if payload := found.recipe.payload:
+        if payload := found.compiled.payload:
             body_words, body_notes = self._body(payload.schema)
             words += body_words
             notes += body_notes

@@ -7,9 +7,9 @@ import time
 
 from msgspec import Struct
 
-from rushlight.gateway.stamps import Stamp, stamp_of
+from rushlight.gateway.system.file_version import FileVersion, file_version
 
-# File systems round their clocks, so a second write this soon after the first may leave the same stamp.
+# File systems round their clocks, so a second write this soon after the first may leave the same version.
 SETTLED_NS = 2_000_000_000
 
 
@@ -18,7 +18,7 @@ class Input(Struct, frozen=True, array_like=True, gc=False):
     """A path or a URL."""
     digest: bytes | None
     """None where it could not be read."""
-    stamp: Stamp | None = None
+    version: FileVersion | None = None
 
 
 def digest(data: bytes) -> bytes:
@@ -33,13 +33,13 @@ def read_file(path: str, max_bytes: int) -> tuple[bytes, Input]:
     with open(path, "rb") as file:
         data = file.read(min(status.st_size, max_bytes) + 1)
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > SETTLED_NS
-    return data, Input(path, digest(data), stamp_of(status) if settled else None)
+    return data, Input(path, digest(data), file_version(status) if settled else None)
 
 
 def looks_unchanged(file: Input) -> bool:
     """True only if it is; where this says False, the content may still be the same."""
     try:
-        return stamp_of(os.stat(file.location)) == file.stamp
+        return file_version(os.stat(file.location)) == file.version
     except OSError:
         return file.digest is None
 

@@ -1,4 +1,4 @@
-"""Reads the operations of a document, of any version, into recipes."""
+"""Reads and compiles the operations of a document, of any version."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from rushlight.catalogue.schemas.structure import mapping, sequence
 from rushlight.gateway.sources.openapi.document import swagger
 from rushlight.gateway.sources.openapi.document.access import VARIABLE, first_server, security_scheme
 from rushlight.gateway.sources.openapi.document.bodies import is_json, is_media_type, read_payload
-from rushlight.gateway.sources.openapi.document.compiled import Argument, Recipe
+from rushlight.gateway.sources.openapi.document.compiled import Argument, CompiledOperation
 from rushlight.gateway.sources.openapi.document.limits import DocumentError
 from rushlight.gateway.sources.openapi.document.references import References
 from rushlight.gateway.sources.openapi.document.values import as_text, as_texts, is_true
@@ -31,7 +31,7 @@ class Found:
     method: str
     path: str
     operation: JsonObject
-    recipe: Recipe
+    compiled: CompiledOperation
 
 
 class OperationReader:
@@ -67,7 +67,7 @@ class OperationReader:
             for method, raw in (mapping(item.get("additionalOperations")) | methods).items():
                 try:
                     operation = self._object(raw, "the operation")
-                    yield Found(method.upper(), path, operation, self._recipe(method, path, item, operation))
+                    yield Found(method.upper(), path, operation, self._compile(method, path, item, operation))
                 except DocumentError as error:
                     self.skipped.append((f"{method} {path}", str(error)))
 
@@ -81,7 +81,7 @@ class OperationReader:
             raise DocumentError(f"{what} is not an object")
         return node or {}
 
-    def _recipe(self, method: str, path: str, item: JsonObject, operation: JsonObject) -> Recipe:
+    def _compile(self, method: str, path: str, item: JsonObject, operation: JsonObject) -> CompiledOperation:
         if not (method.isascii() and method.replace("-", "").isalpha()):
             raise DocumentError("that is not an HTTP method")
         parameters = self._parameters(item, operation)
@@ -92,7 +92,7 @@ class OperationReader:
         if not description.startswith(summary.rstrip(".")):
             description = f"{summary}\n\n{description}".strip()
         accept, returns = self._responses(operation)
-        return Recipe(
+        return CompiledOperation(
             description=description or summary,
             server=self._server_of(item, operation),
             arguments=self._arguments(path, parameters),

@@ -11,9 +11,9 @@ from typing import IO, Any, TypeVar
 
 import msgspec
 
-from rushlight.gateway.cores import cores
 from rushlight.gateway.sources.openapi.document.compiled import Job, Outcome
-from rushlight.gateway.sources.openapi.document.spawning import Process, start_worker, stop_worker
+from rushlight.gateway.sources.openapi.document.worker_start import Process, start_worker, stop_worker
+from rushlight.gateway.system.cores import cores
 
 THREAD_BYTES = 400_000  # Of JSON: compiling this much takes less time than starting a worker does.
 IDLE_SECONDS = 1.0

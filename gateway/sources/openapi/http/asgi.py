@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from rushlight.gateway.config.importable import Importable
+from rushlight.gateway.errors import SourceError
 from rushlight.gateway.outbound.messages import (
     CutOff,
     Misconfigured,
@@ -14,8 +15,7 @@ from rushlight.gateway.outbound.messages import (
     Response,
     body_limit,
 )
-from rushlight.gateway.sources.base import SourceError
-from rushlight.gateway.sources.importing import Importable
+from rushlight.gateway.system.tasks import Tasks
 
 Message = dict[str, Any]
 
@@ -29,7 +29,7 @@ class InProcess:
         self._importable = app
         self._app: Any = None
         self._lifespan: _Lifespan | None = None
-        self._running: set[asyncio.Task[None]] = set()
+        self._running = Tasks()
 
     async def app(self) -> Any:
         """Raises `SourceError`."""
@@ -53,7 +53,7 @@ class InProcess:
             raise NotSent("its app failed to start; the gateway's log says why")
         exchange = _Exchange(request, max_bytes)
         # A task of its own, because an app's background work goes on after its response.
-        task = self._spawn(exchange.run(app, lifespan.state))
+        task = self._running.spawn(exchange.run(app, lifespan.state))
         try:
             await exchange.over.wait()
         finally:
@@ -66,12 +66,6 @@ class InProcess:
         if self._lifespan:
             await self._lifespan.stop()
             self._lifespan = None
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return task
 
 
 class _Lifespan:

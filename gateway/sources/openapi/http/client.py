@@ -1,14 +1,16 @@
 """One source's way to its API."""
 
 import asyncio
-from urllib.parse import unquote, urlsplit
+from dataclasses import replace
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import msgspec
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.imports import imported
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.outbound.http_policy import HttpPolicy
 from rushlight.gateway.outbound.messages import (
     CutOff,
     Misconfigured,
@@ -19,18 +21,20 @@ from rushlight.gateway.outbound.messages import (
     set_header,
     split_url,
 )
-from rushlight.gateway.sources.base import SourceError
+from rushlight.gateway.outbound.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.asgi import InProcess
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
-from rushlight.gateway.sources.openapi.http.exchange import ExchangedTokens
 from rushlight.gateway.sources.openapi.http.oauth import Tokens
-from rushlight.gateway.sources.openapi.http.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, status_and_message
 from rushlight.gateway.sources.openapi.http.requests import Base, Fixed, build_request
+from rushlight.gateway.sources.openapi.http.styles import query_string
+from rushlight.gateway.sources.openapi.http.token_exchange import ExchangedTokens
 from rushlight.gateway.sources.openapi.locations import public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
+from rushlight.gateway.sources.retry import Fate, retryable
+from rushlight.gateway.system.imports import imported
 from rushlight.policies.caller import Caller
 
 FETCH_SECONDS = 30
@@ -146,9 +150,9 @@ class ApiClient:
         response = await self._send(request, max_bytes)
         hops = 0
         while response.status in REDIRECTS and hops < MAX_REDIRECTS:
-            if (onward := follow(request, response, fixed_query)) is None:
+            if (onward := follow(request, response)) is None:
                 break
-            request, hops = onward, hops + 1
+            request, hops = _with_query(onward, fixed_query), hops + 1
             response = await self._send(request, max_bytes)
         return response
 
@@ -157,8 +161,8 @@ class ApiClient:
             return await self._app.send(request, max_bytes)
         if self._network is None:
             # Importing aiohttp takes long enough to hold up other callers.
-            network = await imported("rushlight.gateway.outbound.network")
-            self._network = self._network or network.Network(self._settings.tls)
+            network = await imported("rushlight.gateway.outbound.aiohttp_client")
+            self._network = self._network or network.AiohttpTransport(HttpPolicy(self._settings.tls))
         return await self._network.send(request, max_bytes)
 
     async def _download(self, url: str, max_bytes: int) -> Response:
@@ -188,15 +192,20 @@ class ApiClient:
 
     def _unavailable(self, failure: NotSent | CutOff, read_only: bool) -> ToolError:
         if isinstance(failure, Misconfigured):
-            retryable, advice = False, "Nothing was sent. The gateway's operator has to fix this."
+            fate, advice = Fate.PERMANENT, "Nothing was sent. The gateway's operator has to fix this."
         elif isinstance(failure, NotSent):
-            retryable, advice = True, "Nothing was sent. Try again shortly."
-        elif read_only:
-            retryable, advice = True, "Try again."
+            fate, advice = Fate.NOT_RUN, "Nothing was sent. Try again shortly."
         else:
-            retryable, advice = (
-                False,
-                "The outcome is unknown: check whether it took effect before repeating it.",
-            )
+            unknown = "The outcome is unknown: check whether it took effect before repeating it."
+            fate, advice = Fate.MAY_HAVE_RUN, "Try again." if read_only else unknown
         message = self._credentials.mask.text(f"{self._name} is unavailable: {failure}. {advice}")
-        return ToolError("unavailable", message, retryable=retryable)
+        return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
+
+
+def _with_query(request: Request, fixed_query: dict[str, str]) -> Request:
+    """A redirect's location often drops the query, and with it a key."""
+    path, _, query = request.target.partition("?")
+    present = parse_qs(query, keep_blank_values=True)
+    missing = query_string([pair for pair in fixed_query.items() if pair[0] not in present])
+    query = "&".join(filter(None, (query, missing)))
+    return replace(request, target=path + (query and f"?{query}"))

@@ -4,12 +4,12 @@ from base64 import b64encode
 from collections.abc import Mapping
 
 from rushlight.gateway.outbound.messages import set_header
-from rushlight.gateway.secrets import Secret, names_secret
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, SecurityScheme
-from rushlight.gateway.sources.openapi.http.masking import Mask
 from rushlight.gateway.sources.openapi.http.requests import Fixed
+from rushlight.gateway.sources.openapi.http.secret_mask import SecretMask
 from rushlight.gateway.sources.openapi.http.styles import escape
 from rushlight.gateway.sources.openapi.settings import AuthTable, OpenApiSettings
+from rushlight.gateway.system.secrets import Secret, names_secret
 
 Placed = list[tuple[SecurityScheme, Secret]]
 
@@ -17,7 +17,7 @@ Placed = list[tuple[SecurityScheme, Secret]]
 class Credentials:
     def __init__(self, settings: OpenApiSettings) -> None:
         self._settings = settings
-        self.mask = Mask()
+        self.mask = SecretMask()
 
     def fixed(self, endpoint: Endpoint) -> Fixed:
         """Read afresh for each request, since files rotate."""

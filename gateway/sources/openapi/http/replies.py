@@ -18,8 +18,9 @@ from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import OCTETS, Blob, Result, text_block
 from rushlight.gateway.outbound.messages import Response
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
-from rushlight.gateway.sources.openapi.http.masking import Mask
 from rushlight.gateway.sources.openapi.http.media import MediaType, decode, media_type
+from rushlight.gateway.sources.openapi.http.secret_mask import SecretMask
+from rushlight.gateway.sources.retry import api_fate, retryable
 
 MESSAGE_BYTES = 3_000
 HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
@@ -48,7 +49,7 @@ _MARKUP = re.compile(
 )
 
 
-def result_of(response: Response, endpoint: Endpoint, mask: Mask) -> Result:
+def result_of(response: Response, endpoint: Endpoint, mask: SecretMask) -> Result:
     note: dict[str, Any] = {} if response.status == 200 else {"status": response.status}
     is_head = endpoint.method.upper() == "HEAD"
     if is_head or not _ANY_USEFUL.isdisjoint(response.headers):
@@ -64,24 +65,21 @@ def result_of(response: Response, endpoint: Endpoint, mask: Mask) -> Result:
     return Result([Blob(mask.data(response.body), media.name, _filename(response, mask))], note=note)
 
 
-def error_of(response: Response, read_only: bool, mask: Mask, hint: str = "") -> ToolError:
+def error_of(response: Response, read_only: bool, mask: SecretMask, hint: str = "") -> ToolError:
     status = response.status
     extra: dict[str, Any] = {"status": status}
     if (seconds := _retry_after(response.headers.get("retry-after", ""))) is not None:
         extra["retry_after"] = seconds
     if headers := _headers(response, _USEFUL_FOR_ERRORS, mask):
         extra["headers"] = headers
-    # Only these two statuses say that a write was not carried out.
-    retryable = status in (408, 429) or (
-        read_only and (status in (500, 502, 503, 504) or seconds is not None)
-    )
+    fate = api_fate(status, has_retry_after=seconds is not None)
     if status >= 500 and not read_only:
         hint += " The change may still have been made: check before repeating it."
     message = status_and_message(response, mask) + (hint and f"\n{hint.strip()}")
-    return ToolError("upstream_error", message, retryable=retryable, **extra)
+    return ToolError("upstream_error", message, retryable=retryable(fate, safe=read_only), **extra)
 
 
-def status_and_message(response: Response, mask: Mask) -> str:
+def status_and_message(response: Response, mask: SecretMask) -> str:
     media = media_type(response.headers.get("content-type") or "text/plain")
     if not (media.is_text or media.name == OCTETS):
         return _status(response)
@@ -106,7 +104,7 @@ def _text(body: bytes, media: MediaType) -> str:
     return decode(body, charset)
 
 
-def _headers(response: Response, names: tuple[str, ...], mask: Mask) -> dict[str, str]:
+def _headers(response: Response, names: tuple[str, ...], mask: SecretMask) -> dict[str, str]:
     """Each is whole or absent, since part of a link is no use."""
     found = {}
     room = HEADERS_BYTES
@@ -119,7 +117,7 @@ def _headers(response: Response, names: tuple[str, ...], mask: Mask) -> dict[str
     return found
 
 
-def _filename(response: Response, mask: Mask) -> str | None:
+def _filename(response: Response, mask: SecretMask) -> str | None:
     message = Message()
     disposition = mask.text(response.headers.get("content-disposition", ""))
     message["content-disposition"] = disposition.encode(errors="replace").decode()

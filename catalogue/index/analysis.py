@@ -1,0 +1,52 @@
+"""Text to search terms. Whoosh does the language work, once for each distinct word."""
+
+import re
+import unicodedata
+import zlib
+from functools import lru_cache
+
+import Stemmer
+from whoosh.analysis import STOP_WORDS
+from whoosh.support.charset import accent_map
+
+_CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+_CHUNK = re.compile(rf"[{_CJK}]+|(?:[^\W_{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+")
+_ASCII_CHUNK = re.compile(r"[A-Za-z0-9]+")
+_UNSPACED = re.compile(rf"[{_CJK}]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])|(?<=[a-zA-Z]{3})(?=[0-9])")
+
+
+def chunks(text: str) -> list[str]:
+    """Runs of letters and digits, as written."""
+    if text.isascii():
+        return _ASCII_CHUNK.findall(text)
+    return _CHUNK.findall(unicodedata.normalize("NFKC", text))
+
+
+def split_name(name: str) -> str:
+    """`listOrders_v2` as `list orders v2`."""
+    return " ".join(part for chunk in chunks(name) for part in _CAMEL_HUMP.split(chunk)).lower()
+
+
+@lru_cache(maxsize=1 << 17)
+def chunk_words(chunk: str) -> tuple[str, ...]:
+    """The folded words of one chunk, without stop words."""
+    if _UNSPACED.match(chunk):
+        # These scripts put no spaces between words, so single signs and pairs stand in for them.
+        return (*chunk, *(chunk[i : i + 2] for i in range(len(chunk) - 1)))
+    parts = _CAMEL_HUMP.split(chunk.translate(accent_map))
+    if len(parts) == 2 and chunk[0].isupper():
+        parts.append("".join(parts))  # `GitHub` and `OAuth` are typed as one word.
+    return tuple(word for part in parts if (word := part.casefold()) not in STOP_WORDS)
+
+
+def words(text: str) -> list[str]:
+    return [word for chunk in chunks(text) for word in chunk_words(chunk)]
+
+
+@lru_cache(maxsize=1 << 17)
+def term(word: str) -> int:
+    """A number for the word's stem that is the same in every process, so source indexes merge by sorting."""
+    # A stemmer holds state and indexes are built on several threads; making one is cheap.
+    stem = Stemmer.Stemmer("english", 0).stemWord(word).encode()
+    return zlib.crc32(stem) << 31 ^ zlib.crc32(stem[::-1] + b"#")

@@ -1,0 +1,60 @@
+"""Whether a query, or an operation, is about reading, creating, changing or deleting."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+from rushlight.catalogue.index.analysis import split_name
+from rushlight.catalogue.operation import Entry
+
+
+class Intent(IntEnum):
+    UNKNOWN = 0
+    READ = 1
+    CREATE = 2
+    CHANGE = 3
+    DELETE = 4
+    OTHER_WRITE = 5
+
+
+def _table(*groups: str) -> dict[str, Intent]:
+    return {verb: Intent(number) for number, group in enumerate(groups, 1) for verb in group.split()}
+
+
+_API_VERBS = _table(
+    "get list show find search fetch retrieve read view lookup describe download inspect return",
+    "create add post send submit upload register invite insert generate publish",
+    "update edit change modify rename set patch replace",
+    "delete remove drop destroy erase purge clear revoke",
+)
+_EVERYDAY_VERBS = _API_VERBS | _table(
+    "see look check display count browse what whats which who when where how why is are was were does did",
+    "new make launch provision spin put give leave",
+    "adjust move mark",
+    "discard kick unassign wipe tear",
+)
+_BY_METHOD = {"DELETE": Intent.DELETE, "PUT": Intent.CHANGE, "PATCH": Intent.CHANGE}
+_PHRASES = (
+    (re.compile(r"\b(?:get rid|take down|take away)\b"), "delete"),
+    (re.compile(r"\bset up\b"), "create"),
+)
+_COURTESIES = frozenset("i d m to want need would like please can could you help me".split())
+
+
+def intent_of_query(words: Sequence[str]) -> Intent:
+    """`words` are in lower case. Further on than the second, a verb is more likely a noun."""
+    text = " ".join(word for word in words if word not in _COURTESIES)
+    for phrase, verb in _PHRASES:
+        text = phrase.sub(verb, text)
+    return next((_EVERYDAY_VERBS[w] for w in text.split()[:2] if w in _EVERYDAY_VERBS), Intent.UNKNOWN)
+
+
+def intent_of_operation(entry: Entry, headline: str) -> Intent:
+    if entry.annotations.read_only:
+        return Intent.READ
+    if entry.method == "DELETE":
+        return Intent.DELETE
+    for word in split_name(f"{headline.partition(' ')[0]} {entry.own_name}").split():
+        if intent := _API_VERBS.get(word) or _API_VERBS.get(word.removesuffix("s")):
+            return intent
+    return _BY_METHOD.get(entry.method, Intent.OTHER_WRITE if entry.method else Intent.UNKNOWN)

@@ -1,0 +1,77 @@
+"""BM25F scores over the postings of all source indexes."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rushlight.catalogue.index.postings import Postings
+
+K1 = 1.2
+B = 0.5
+
+Scores = NDArray[np.float32]
+T = TypeVar("T", bound=np.generic)
+
+
+class KeywordIndex:
+    """Indexes are laid end to end and only their term lists are merged, so a swap stays cheap."""
+
+    def __init__(self, parts: Sequence[Postings]) -> None:
+        sizes = [len(part.lengths) for part in parts]
+        firsts = np.cumsum([0, *sizes], dtype=np.int32)
+        self.size = sum(sizes)
+        self._operations = _joined([p.operations + n for p, n in zip(parts, firsts, strict=False)], np.int32)
+        lengths = _joined([part.lengths for part in parts], np.float32)
+        damping = K1 * (1 - B + B * lengths / max(float(lengths.sum()) / max(self.size, 1), 1))
+        frequencies = _joined([part.frequencies for part in parts], np.float32)
+        self._saturated = frequencies * (K1 + 1) / (frequencies + damping[self._operations])
+
+        terms = _joined([part.terms for part in parts], np.int64)
+        counts = _joined([part.counts for part in parts], np.int32)
+        order = np.argsort(terms)
+        self._terms = terms[order]
+        self._counts = counts[order]
+        self._starts = (np.cumsum(counts, dtype=np.int64) - counts)[order]
+
+    def holders(self, term: int) -> NDArray[np.int32]:
+        """The operations that hold `term`."""
+        return self._operations[self._rows(term)]
+
+    def count(self, term: int, mask: NDArray[np.bool_] | None = None) -> int:
+        """How many operations hold `term`, among those of `mask`."""
+        if mask is None:
+            return int(self._counts[self._lists(term)].sum())
+        return int(np.count_nonzero(mask[self.holders(term)]))
+
+    def holds(self, term: int, place: int) -> bool:
+        return bool((self.holders(term) == place).any())
+
+    def scores(self, terms: Iterable[int]) -> Scores:
+        scores = np.zeros(self.size, np.float32)
+        for term in dict.fromkeys(terms):
+            rows = self._rows(term)
+            holders = self._operations[rows]
+            rarity = np.float32(np.log1p((self.size - len(holders) + 0.5) / (len(holders) + 0.5)))
+            scores[holders] += rarity * self._saturated[rows]
+        return scores
+
+    def _lists(self, term: int) -> slice:
+        """Each source index that has `term` has one list for it."""
+        return slice(self._terms.searchsorted(term), self._terms.searchsorted(term, "right"))
+
+    def _rows(self, term: int) -> slice | NDArray[np.integer]:
+        lists = self._lists(term)
+        low, high = lists.start, lists.stop
+        if high == low:
+            return slice(0)
+        if high - low == 1:
+            return slice(self._starts[low], self._starts[low] + self._counts[low])
+        starts, counts = self._starts[low:high], self._counts[low:high]
+        ends = np.cumsum(counts)
+        return np.repeat(starts - ends + counts, counts) + np.arange(ends[-1])
+
+
+def _joined(arrays: list[NDArray[T]], kind: type[T]) -> NDArray[T]:
+    return np.concatenate(arrays) if arrays else np.empty(0, kind)

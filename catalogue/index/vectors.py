@@ -1,0 +1,83 @@
+"""One small vector for each operation, and cosines against a query's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rushlight.catalogue.index.analysis import split_name
+from rushlight.catalogue.index.keywords import Scores
+
+Vector = NDArray[np.float32]
+Rows = NDArray[np.int8]
+"""Unit vectors, each times `SCALE`."""
+
+SCALE = 400  # Components of a sentence vector stay below 0.3, and a rare larger one is clipped.
+_DILUTION = 50  # Operations.
+
+
+class Embedder(Protocol):
+    name: str
+    """Changes whenever the vectors would."""
+
+    def embed(self, text: str) -> Vector: ...
+
+    def is_word(self, word: str) -> bool: ...
+
+
+def passage_text(passage: str) -> str:
+    """What is embedded for one of a source index's passages. Short text ranks better, and is quicker."""
+    name, _, headline = passage.partition("\t")
+    # Generated names repeat their parents' words; the last of each says the most.
+    words = reversed(dict.fromkeys(reversed(split_name(name).split())))
+    return f"{' '.join(words)}: {headline}"
+
+
+def quantised(vector: Vector) -> Rows:
+    return np.clip(np.rint(vector * SCALE), -127, 127).astype(np.int8)
+
+
+class Vectors:
+    """`parts` are the rows of each source index, in catalogue order."""
+
+    def __init__(self, parts: Sequence[Rows]) -> None:
+        self._sizes = np.array([len(part) for part in parts])
+        self.rows = np.concatenate(parts)
+        sums = np.array([part.sum(0, np.int32) for part in parts]) / SCALE
+        # The mean of a few operations on one subject would beat any large source's, so it is diluted.
+        usual = sums.sum(0) / len(self.rows)
+        self._centres = ((sums + _DILUTION * usual) / (self._sizes[:, None] + _DILUTION)).astype(np.float32)
+        self._signs = np.ascontiguousarray(_signs(self.rows).T)
+
+    def cosines(self, query: Vector, places: NDArray[np.intp]) -> Scores:
+        # Not a matrix product: BLAS would wake its threads, and round each row by its neighbours.
+        cosines: Scores = np.einsum("ij,j->i", self.rows[places].astype(np.float32), query / SCALE)
+        return cosines
+
+    def rough_cosines(self, query: Vector) -> Scores:
+        """Of every operation, to about 0.06, from the signs alone: a thirtieth of the memory to read."""
+        differing = np.zeros(len(self.rows), np.uint16)
+        for column, word in zip(self._signs, _signs(query[None])[0], strict=True):
+            differing += np.bitwise_count(column ^ word)
+        cosines: Scores = np.cos(differing * np.float32(np.pi / len(query)))
+        return cosines
+
+    def source_cosines(self, query: Vector) -> Scores:
+        """For each operation, the mean cosine of its source's operations."""
+        means: Scores = np.einsum("ij,j->i", self._centres, query)
+        return np.repeat(means, self._sizes)
+
+
+@dataclass(frozen=True, slots=True)
+class SemanticIndex:
+    embedder: Embedder
+    vectors: Vectors
+
+
+def _signs(rows: Rows | Vector) -> NDArray[np.uint64]:
+    packed = np.packbits(rows > 0, axis=1)
+    whole_words = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), np.uint8)
+    whole_words[:, : packed.shape[1]] = packed
+    return whole_words.view(np.uint64)

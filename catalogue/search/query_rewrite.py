@@ -1,0 +1,121 @@
+"""Reads a query as people and models write one: with typos, values, courtesies and a product's name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rushlight.catalogue.catalogue import Catalogue, Mask
+from rushlight.catalogue.index import analysis
+from rushlight.catalogue.index.features import squashed
+from rushlight.catalogue.index.intents import Intent, intent_of_query
+from rushlight.catalogue.index.spelling import MIN_LETTERS
+from rushlight.catalogue.search.exact_match import looks_like_a_name
+from rushlight.catalogue.search.synonyms import api_words
+
+_SMALL_TALK = frozenset(
+    """i me my mine please help could would want need like what which who how do does did am im some any
+    about there their them they he she his her our out up so just also then can know tell give s t m d ll
+    ve""".split()
+)
+_PLAIN_WORD = re.compile(rf"(?<![\w@./-])[A-Za-z][a-z]{{{MIN_LETTERS - 1},24}}(?![\w@/-]|\.\w)")
+_VALUE = re.compile(r"^[\d#]+\W*$|^#|@|(?=.{4}).*[\d/]")
+_MAX_CORRECTIONS = 2  # Each costs a millisecond or two.
+_MAX_SOURCE_WORDS = 3
+_SAMPLE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class RewrittenQuery:
+    words: list[str]
+    """For keyword scoring."""
+    topic: list[str]
+    """`words`, less values and sources."""
+    sentence: str
+    """For the sentence model, to which values and product names are noise."""
+    implied: list[str]
+    """The words that APIs use for its everyday ones."""
+    intent: Intent
+    sources: dict[str, float]
+    """The sources that it names, each with how sure it is that the source was meant."""
+
+    @property
+    def lists(self) -> bool:
+        """Whether it asks for several things, as `list orders` and a bare `open orders` do."""
+        plural = bool(self.topic) and self.topic[-1].endswith("s") and not self.topic[-1].endswith("ss")
+        bare = self.intent is Intent.UNKNOWN and len(self.sentence.split()) == len(self.topic) <= 3
+        return plural and (bare or self.intent is Intent.READ)
+
+
+def read_query(
+    text: str, catalogue: Catalogue, mask: Mask | None, is_word: Callable[[str], bool]
+) -> RewrittenQuery:
+    """`is_word` knows words that the catalogue may not have, and that are no typos."""
+    if looks_like_a_name(text):
+        text = analysis.split_name(text)
+    text = _corrected(text, catalogue, mask, is_word)
+    pieces = [piece for piece in text.split() if not _VALUE.match(piece)] or text.split()
+    sources, pieces = _sources_among(pieces, catalogue, mask)
+    sentence = " ".join(pieces)
+    spoken = analysis.split_name(sentence).split()
+    # Tools, unlike HTTP APIs, are described for models, in everyday words already.
+    implied = api_words(spoken) if catalogue.is_mostly_http else []
+    return RewrittenQuery(
+        _content(text), _content(sentence), sentence, implied, intent_of_query(spoken), sources
+    )
+
+
+def _content(text: str) -> list[str]:
+    words = analysis.words(text)
+    return [word for word in words if word not in _SMALL_TALK] or words
+
+
+def _corrected(text: str, catalogue: Catalogue, mask: Mask | None, is_word: Callable[[str], bool]) -> str:
+    allowance = _MAX_CORRECTIONS
+
+    def uses(word: str) -> int:
+        return catalogue.keywords.count(analysis.term(word), mask)
+
+    def correct(match: re.Match[str]) -> str:
+        nonlocal allowance
+        word = match[0].lower()
+        if not allowance or is_word(word) or word in _SMALL_TALK or not analysis.words(word) or uses(word):
+            return match[0]
+        allowance -= 1
+        best = max(catalogue.speller.suggest(word), key=uses, default=word)
+        return best if uses(best) else match[0]
+
+    return _PLAIN_WORD.sub(correct, text)
+
+
+def _sources_among(
+    pieces: list[str], catalogue: Catalogue, mask: Mask | None
+) -> tuple[dict[str, float], list[str]]:
+    """The sources that `pieces` name, and the pieces that say something more than that."""
+    bare = [squashed(piece.removesuffix("'s").strip(",?!\"'")) for piece in pieces]
+    named: dict[str, float] = {}
+    spent: set[int] = set()
+    for start in range(len(bare)):
+        for end in range(start + 1, min(start + _MAX_SOURCE_WORDS, len(bare)) + 1):
+            source = catalogue.spoken_sources.get("".join(bare[start:end]))
+            if source and (mask is None or mask[catalogue.spans[source]].any()):
+                named[source] = _sureness(source, catalogue)
+                if named[source] > 0.5 and not _is_its_subject(source, catalogue):
+                    spent.update(range(start, end))
+    return named, [piece for at, piece in enumerate(pieces) if at not in spent] or pieces
+
+
+def _sureness(source: str, catalogue: Catalogue) -> float:
+    """Near 1 for a product's name, and low for a word such as `email` that other sources use too."""
+    span = catalogue.spans[source]
+    counts = [catalogue.keywords.count(analysis.term(word)) for word in analysis.words(source)]
+    return float(np.clip((span.stop - span.start) / max(min(counts, default=0), 1), 0, 1))
+
+
+def _is_its_subject(source: str, catalogue: Catalogue) -> bool:
+    """Whether its operations are about the thing that it is named for, as those of `orders` would be."""
+    operations = catalogue.indexes[source].operations
+    sample = operations[:: len(operations) // _SAMPLE + 1]
+    stem = source.casefold().removesuffix("s")
+    return 4 * sum(stem in operation.summary.casefold() for operation in sample) > len(sample)

@@ -1,0 +1,166 @@
+"""Putting a catalogue's operations in order for a query.
+
+A score is a sum of evidence, in units of log odds. The weights were fitted on labelled queries.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rushlight.catalogue.catalogue import Catalogue, Mask
+from rushlight.catalogue.index import analysis
+from rushlight.catalogue.index.features import phrase_key
+from rushlight.catalogue.index.intents import Intent
+from rushlight.catalogue.index.keywords import Scores
+from rushlight.catalogue.index.vectors import SemanticIndex, Vector
+from rushlight.catalogue.search.exact_match import looks_like_a_name, named_outright, nearly_named
+from rushlight.catalogue.search.query_rewrite import RewrittenQuery, read_query
+
+KEYWORDS, HYBRID = "keywords", "hybrid"
+
+_COSINE = 20.0
+_SOURCE_COSINE = 20.0
+_KEYWORDS_BESIDE_COSINE = 0.38
+_KEYWORDS_ALONE = 0.8
+_IMPLIED = 0.5  # Against a word that was typed.
+_NAMED_SOURCE = 7.5
+_SAME_HEADLINE = 2.5
+_ALIAS = 100.0
+_OUTRIGHT = 1_000.0
+_BARE_PLURAL = 4.0
+_ONE_OF_MANY = -1.5
+_WEAK_COSINE = 0.4
+_EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
+_NEAR_NAMES = 40
+
+# By the query's intent, then the operation's: unknown, read, create, change, delete, other write.
+_AGREEMENT = np.array(
+    [
+        [0, -0.7, 0.3, 0.3, 0, 0.3],
+        [0, 0.8, -1.6, -1.6, -1.6, -1.0],
+        [0, -1.8, 0.8, 0, -0.8, 0],
+        [0, -1.8, 0, 0.8, -0.8, 0],
+        [0, -1.8, -0.8, -0.8, 0.8, 0],
+    ],
+    np.float32,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    scores: Scores
+    """Minus infinity for an operation that is no hit."""
+    rewritten: RewrittenQuery
+    vector: Vector | None = None
+
+    def best_first(self, expected: int) -> Iterator[int]:
+        """Places in the catalogue, ties in catalogue order. Sorts little more than is read."""
+        read = 0
+        while len(best := _best(self.scores, expected)) > read:
+            yield from best[np.argsort(-self.scores[best], kind="stable")][read:].tolist()
+            read, expected = len(best), 16 * max(expected, len(best))
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Why an operation is a hit."""
+
+    outright: bool
+    """The query is its name, its route or one of its aliases."""
+    words: list[str]
+    cosine: float | None
+    weak: bool
+
+
+class Ranker:
+    """By keywords alone, or with `semantic` by keywords and sentence vectors together."""
+
+    def __init__(self, catalogue: Catalogue, semantic: SemanticIndex | None = None) -> None:
+        self._catalogue, self._semantic = catalogue, semantic
+        self.kind = HYBRID if semantic else KEYWORDS
+        self.name = semantic.embedder.name if semantic else KEYWORDS
+
+    def rank(self, text: str, mask: Mask | None) -> Ranking:
+        catalogue, semantic = self._catalogue, self._semantic
+        rewritten = read_query(text, catalogue, mask, semantic.embedder.is_word if semantic else _never)
+        keywords = catalogue.keywords.scores(map(analysis.term, rewritten.words))
+        if rewritten.implied:
+            keywords += _IMPLIED * catalogue.keywords.scores(map(analysis.term, rewritten.implied))
+        scores = self._expectations(rewritten)
+        scores += keywords * np.float32(_KEYWORDS_BESIDE_COSINE if semantic else _KEYWORDS_ALONE)
+        if not semantic:
+            scores[keywords <= 0] = -np.inf
+        if mask is not None:
+            np.copyto(scores, -np.inf, where=~mask)
+        vector = (
+            _add_cosines(scores, semantic, " ".join([rewritten.sentence, *rewritten.implied]))
+            if semantic
+            else None
+        )
+        ranking = Ranking(scores, rewritten, vector)
+
+        named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
+        if looks_like_a_name(text):  # Even beside an exact name, since a hook may yet hide that one.
+            candidates = list(islice(ranking.best_first(_NEAR_NAMES), _NEAR_NAMES))
+            named = nearly_named(text, candidates, catalogue) | named
+        for place, closeness in named.items():
+            scores[place] = max(scores[place], 0) + _OUTRIGHT * closeness
+        return ranking
+
+    def explain(self, ranking: Ranking, place: int) -> Match:
+        """Says nothing that depends on any other operation, since those may be hidden."""
+        topic, keywords = ranking.rewritten.topic, self._catalogue.keywords
+        words = [word for word in dict.fromkeys(topic) if keywords.holds(analysis.term(word), place)]
+        outright = bool(ranking.scores[place] > _ALIAS)
+        if self._semantic is None or ranking.vector is None:
+            return Match(outright, words, None, not outright and 2 * len(words) < len(set(topic)))
+        cosine = float(self._semantic.vectors.cosines(ranking.vector, np.array([place]))[0])
+        all_words = bool(words) and len(words) == len(set(topic))
+        return Match(outright, words, cosine, cosine < _WEAK_COSINE and not (outright or all_words))
+
+    def _expectations(self, rewritten: RewrittenQuery) -> Scores:
+        """All the evidence but words and meaning."""
+        catalogue = self._catalogue
+        features = catalogue.features
+        agreement = _AGREEMENT[rewritten.intent].copy()
+        if rewritten.lists and rewritten.intent is Intent.UNKNOWN:
+            agreement[Intent.READ] += _BARE_PLURAL
+        scores: Scores = features["prior"] + agreement.take(features["intent"])
+        if rewritten.lists:
+            scores += features["single"] * np.float32(_ONE_OF_MANY)
+        if rewritten.topic:
+            key = phrase_key(analysis.words(rewritten.sentence))
+            scores[features["headline"] == key] += _SAME_HEADLINE
+            scores[catalogue.aliased.get(key, [])] += _ALIAS
+        for source, sureness in rewritten.sources.items():
+            scores[catalogue.spans[source]] += _NAMED_SOURCE * sureness
+        return scores
+
+
+def _add_cosines(scores: Scores, semantic: SemanticIndex, sentence: str) -> Vector:
+    vectors, query = semantic.vectors, semantic.embedder.embed(sentence)
+    scores += _SOURCE_COSINE * vectors.source_cosines(query)
+    if len(scores) <= _EXACT_COSINES:
+        scores += _COSINE * vectors.cosines(query, np.arange(len(scores)))
+        return query
+    rough = scores + _COSINE * vectors.rough_cosines(query)
+    best = _best(rough, _EXACT_COSINES)[: 2 * _EXACT_COSINES]
+    exact = scores[best] + _COSINE * vectors.cosines(query, best)
+    # The rest would otherwise win by the error in their estimates.
+    np.subtract(rough, np.float32(_COSINE / 4), out=scores)
+    scores[best] = exact
+    return query
+
+
+def _best(scores: Scores, count: int) -> NDArray[np.intp]:
+    """The places of the `count` best hits and of any that tie with them, in catalogue order."""
+    hits = scores > -np.inf
+    finite = scores if hits.all() else scores[hits]  # Partitioning is slow among many equal values.
+    return np.flatnonzero(scores >= np.partition(finite, -count)[-count] if len(finite) > count else hits)
+
+
+def _never(word: str) -> bool:
+    return False

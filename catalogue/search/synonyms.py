@@ -1,0 +1,36 @@
+"""The words that APIs use for what people say: `colleague` is a user or a member."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+from rushlight.catalogue.index.analysis import term
+
+_LONGEST_PHRASE = 3
+_MAX_WORDS = 14  # A longer query says enough by itself, and would gain a crowd of strays.
+
+
+def api_words(words: Sequence[str]) -> list[str]:
+    """What to add to a query. `words` are in lower case, and keep their stop words: `sign in` has one."""
+    if len(words) > _MAX_WORDS:
+        return []
+    thesaurus, terms = _thesaurus(), tuple(map(term, words))
+    added: list[str] = []
+    start = 0
+    while start < len(terms):
+        phrases = (terms[start : start + size] for size in range(_LONGEST_PHRASE, 0, -1))
+        phrase = next((phrase for phrase in phrases if phrase in thesaurus), terms[start : start + 1])
+        added += thesaurus.get(phrase, ())
+        start += len(phrase)
+    return [word for word in dict.fromkeys(added) if term(word) not in terms]
+
+
+@cache
+def _thesaurus() -> dict[tuple[int, ...], list[str]]:
+    thesaurus: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for line in files("rushlight.catalogue.search").joinpath("synonyms.txt").read_text("utf-8").splitlines():
+        usual, _, phrases = line.partition("#")[0].partition(":")
+        for phrase in filter(str.strip, phrases.split(",")):
+            thesaurus[tuple(map(term, phrase.split()))] += usual.split()
+    return dict(thesaurus)

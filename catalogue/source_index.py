@@ -1,0 +1,132 @@
+"""One source's part of the catalogue: its operations, named and indexed, in a form that can be cached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from rushlight.catalogue.curation import Curation
+from rushlight.catalogue.index import analysis
+from rushlight.catalogue.index.features import FEATURES, Features, build_features, phrase_key
+from rushlight.catalogue.index.postings import Postings, WeightedText, build_postings
+from rushlight.catalogue.names import operation_names
+from rushlight.catalogue.operation import Entry, Operation
+from rushlight.catalogue.text import clip, first_sentence
+
+FORMAT = 1  # Raise it whenever the same entries would give another index, or other vectors.
+SUMMARY_BYTES = 140  # One line of a search page.
+INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
+INDEXED_NOTES = 2_000
+EMBEDDED_HEADLINE = 300
+
+_Packed = tuple[
+    str, str, list[Operation], str, bytes, list[tuple[int, int]], bytes, bytes, bytes, bytes, bytes, bytes
+]
+_unpack = msgspec.msgpack.Decoder(_Packed).decode
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SourceIndex:
+    source: str
+    title: str
+    operations: list[Operation]
+    postings: Postings
+    vocabulary: str
+    """Every indexed word, separated by spaces."""
+    features: Features
+    aliases: list[tuple[int, int]]
+    """The `phrase_key` of each alias, with the index of its operation."""
+    packed_passages: bytes
+
+    def passages(self) -> list[str]:
+        """For each operation, what a sentence model should read: its own name, a tab and its headline."""
+        return self.packed_passages.decode().split("\n")[:-1]
+
+    def to_bytes(self) -> bytes:
+        p = self.postings
+        arrays = (self.features, p.terms, p.counts, p.operations, p.frequencies, p.lengths)
+        plain = self.source, self.title, self.operations, self.vocabulary, self.packed_passages, self.aliases
+        return msgspec.msgpack.encode((*plain, *(array.tobytes() for array in arrays)))
+
+    @classmethod
+    def from_bytes(cls, packed: bytes | memoryview) -> "SourceIndex":
+        source, title, operations, vocabulary, passages, aliases, *arrays = _unpack(packed)
+        features, terms, counts, owners, frequencies, lengths = arrays
+        postings = Postings(
+            np.frombuffer(terms, np.int64),
+            np.frombuffer(counts, np.int32),
+            np.frombuffer(owners, np.int32),
+            np.frombuffer(frequencies, np.float32),
+            np.frombuffer(lengths, np.float32),
+        )
+        return cls(
+            source,
+            title,
+            operations,
+            postings,
+            vocabulary,
+            np.frombuffer(features, FEATURES),
+            aliases,
+            passages,
+        )
+
+
+def build_source_index(
+    source: str, entries: Sequence[Entry], curation: Curation | None = None, title: str = ""
+) -> SourceIndex:
+    """Name, curate and index `entries`. Naming comes first, so that leaving one out renames nothing."""
+    curation = curation or Curation()
+    operations: list[Operation] = []
+    documents: list[list[WeightedText]] = []
+    admitted: list[Entry] = []
+    headlines: list[str] = []
+    source_text = f"{source} {title}"
+    for position, (name, entry) in enumerate(zip(operation_names(source, entries), entries, strict=True)):
+        if override := curation.overrides.get(name):
+            entry = override.apply(entry)
+        headline = entry.summary or first_sentence(entry.description)
+        operation = Operation(
+            name,
+            source,
+            entry.origin,
+            clip(headline, SUMMARY_BYTES),
+            entry.annotations,
+            entry.tags,
+            entry.method,
+            entry.path,
+            entry.deprecated,
+            position,
+        )
+        if curation.admits(operation):
+            operations.append(operation)
+            admitted.append(entry)
+            headlines.append(headline)
+            documents.append([*_fields(entry, headline), (source_text, 1), (curation.about, 0.25)])
+    postings, vocabulary = build_postings(documents)
+    features = build_features(
+        [operation.name[len(source) + 1 :] for operation in operations], admitted, headlines
+    )
+    aliases = [
+        (phrase_key(analysis.words(alias)), at) for at, e in enumerate(admitted) for alias in e.aliases
+    ]
+    passages = "".join(map(_passage, admitted, headlines)).encode(errors="replace")
+    return SourceIndex(source, title, operations, postings, " ".join(vocabulary), features, aliases, passages)
+
+
+def _passage(entry: Entry, headline: str) -> str:
+    text = "; ".join([headline[:EMBEDDED_HEADLINE], *entry.aliases])
+    return f"{entry.own_name}\t{text}".replace("\n", " ") + "\n"
+
+
+def _fields(entry: Entry, headline: str) -> list[WeightedText]:
+    return [
+        (headline[:INDEXED_DESCRIPTION], 2),
+        (" ".join(entry.aliases), 3),
+        (entry.own_name, 1),
+        (entry.description[:INDEXED_DESCRIPTION], 1),
+        (entry.path, 1),
+        (" ".join(entry.tags), 1),
+        (" ".join(entry.parameter_words)[:INDEXED_NOTES], 1),
+        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.25),
+    ]

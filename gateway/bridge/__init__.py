@@ -1,1 +1,0 @@
-"""`rushlight bridge`: JSON-RPC from stdio to Streamable HTTP, and back."""

@@ -1,0 +1,1 @@
+"""`rushlight demo`: a small shop API, served on loopback. Only that command imports it."""

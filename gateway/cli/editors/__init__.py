@@ -1,0 +1,1 @@
+"""Editors' files of MCP servers: reading, editing and importing them. It starts no gateway."""

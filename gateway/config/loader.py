@@ -1,0 +1,156 @@
+"""Settings from `rushlight.toml`, the files that it includes, and what code or the command line gives."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rushlight.gateway.config.policy import PolicySettings
+from rushlight.gateway.config.recovery import recover_auth, recover_policy
+from rushlight.gateway.config.settings import SearchSettings, Settings
+from rushlight.gateway.config.source_table import Kind, SourceSettings
+from rushlight.gateway.config.table import listed
+from rushlight.gateway.config.toml_files import included_paths, interpolated, read_toml
+from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
+from rushlight.gateway.errors import ConfigError
+
+T = TypeVar("T")
+
+_NOT_SETTINGS = ("sources", "source_defaults", "include")
+_RESTRICTIONS = {"auth", "policy", "read_only", "rate_limits", "audit"}
+_RECOVERY: dict[str, Callable[..., Any]] = {"auth": recover_auth, "policy": recover_policy}
+
+
+class ConfigLoader:
+    """The first `read` raises `ConfigError` at any fault. Later ones keep a faulty part's last good version.
+
+    `given` are tables that win over the file's, and `base_url` replaces that of every OpenAPI source.
+    """
+
+    def __init__(
+        self, file: Path | None, given: Mapping[str, Any], kinds: Sequence[Kind], base_url: str | None = None
+    ) -> None:
+        self.file = file
+        self.faults: list[str] = []
+        """What the last `read` could not apply."""
+        self._given, self._kinds, self._base_url = given, kinds, base_url
+        self._folder = file.parent if file else Path.cwd()
+        self._working_folder = Path.cwd()
+        self._patterns: list[str] = []
+        self._good: dict[Hashable, Any] = {}
+        self._before: dict[Hashable, Any] | None = None
+        self._defaults: Settings | None = None
+
+    def files(self) -> list[Path]:
+        return [self.file, *included_paths(self._patterns, self._folder)] if self.file else []
+
+    def read(self) -> Settings:
+        self._good, self.faults = {}, []
+        top = self._part(self.file, self._top) or {}
+        sources = self._sources(top)
+        keys = [key for key in {**top, **self._given} if key not in _NOT_SETTINGS]
+        faults = len(self.faults)
+        values = {
+            key: self._part(key, partial(self._setting, top, key), self._recovery(top, key)) for key in keys
+        }
+        if self._before is not None and len(self.faults) > faults:
+            # A restriction that seems to be gone may only have been misspelt.
+            for key in _RESTRICTIONS - values.keys():
+                values[key] = self._good[key] = self._before.get(key)
+        values = {key: value for key, value in values.items() if value is not None}
+        self._defaults = self._defaults or Settings.model_construct(
+            search=validate(SearchSettings, {}, self._working_folder, "search")
+        )
+        self._before = self._good
+        return self._defaults.model_copy(update=values | {"sources": sources})
+
+    def _top(self) -> dict[str, Any]:
+        tables = _read_main(self.file)
+        if not tables and self._before and self._before[self.file]:
+            # A full disk or a failed template leaves this, and it would lift every restriction.
+            raise ConfigError(f"{self.file} is empty")
+        return tables
+
+    def _recovery(self, top: Mapping[str, Any], key: str) -> Callable[[Any], Any] | None:
+        recover = _RECOVERY.get(key)
+        # Where there are callers, having no policy allowed them nothing.
+        absent = PolicySettings() if key == "policy" and self._before and self._before.get("auth") else None
+        return recover and (
+            lambda before: recover(
+                top.get(key), before or absent, lambda part: self._setting({key: part}, key)
+            )
+        )
+
+    def _part(
+        self, name: Hashable, make: Callable[[], T], recover: Callable[[Any], Any] | None = None
+    ) -> T | None:
+        try:
+            self._good[name] = make()
+        except ConfigError as error:
+            if self._before is None:
+                raise
+            self.faults.append(str(error))
+            self._good[name] = recover(self._before.get(name)) if recover else self._before.get(name)
+        value: T | None = self._good[name]
+        return value
+
+    def _table(self, top: Mapping[str, Any], key: str) -> Any:
+        own = {key: interpolated(top[key], self.file, key)} if key in top else {}
+        return merged(own, {key: self._given[key]} if key in self._given else {}).get(key)
+
+    def _setting(self, top: Mapping[str, Any], key: str) -> Any:
+        return getattr(validate(Settings, {key: self._table(top, key)}, self._folder), key)
+
+    def _sources(self, top: Mapping[str, Any]) -> dict[str, SourceSettings]:
+        defaults = self._part(
+            "source_defaults", lambda: check_source_defaults(self._table(top, "source_defaults"), self._kinds)
+        )
+        self._patterns = self._part("include", lambda: _patterns(self._table(top, "include"))) or []
+        origins: list[tuple[Path | None, Mapping[str, Any] | None]] = [(self.file, top)]
+        origins += [
+            (path, self._part(path, partial(_read_included, path)))
+            for path in included_paths(self._patterns, self._folder)
+        ]
+        found: dict[str, list[tuple[Path | None, Any]]] = {}
+        for path, tables in [*origins, (None, self._given)]:
+            for name, table in (tables or {}).get("sources", {}).items():
+                found.setdefault(name, []).append((path, table))
+        sources = {
+            name: self._part(("sources", name), partial(self._source, name, places, defaults or {}))
+            for name, places in found.items()
+        }
+        return {name: source for name, source in sources.items() if source}
+
+    def _source(
+        self, name: str, places: list[tuple[Path | None, Any]], defaults: Mapping[str, Any]
+    ) -> SourceSettings:
+        path, table = places[-1]
+        if len(places) > 1:
+            raise ConfigError(f"{f'{path}: ' if path else ''}sources.{name} is defined twice")
+        table = interpolated(table, path, f"sources.{name}")
+        if self._base_url and isinstance(table, Mapping) and "openapi" in table and "asgi" not in table:
+            table = {**table, "base_url": self._base_url}
+        return validate_source(
+            name, table, defaults, path.parent if path else self._working_folder, self._kinds
+        )
+
+
+def _read_main(path: Path | None) -> dict[str, Any]:
+    tables = read_toml(path) if path else {}
+    if not isinstance(tables.get("sources", {}), dict):
+        raise ConfigError(f"{path}: sources: should be tables, such as [sources.shop]")
+    return tables
+
+
+def _read_included(path: Path) -> dict[str, Any]:
+    tables = _read_main(path)
+    for key in tables.keys() - {"sources"}:
+        raise ConfigError(f"{path}: {key}: an included file holds only sources")
+    return tables
+
+
+def _patterns(value: Any) -> list[str]:
+    patterns = listed(value) or []
+    if not isinstance(patterns, list) or not all(isinstance(pattern, str) for pattern in patterns):
+        raise ConfigError("include: should be a list of file patterns")
+    return patterns

@@ -1,0 +1,51 @@
+"""Reading the TOML files of a configuration, and filling in their `${…}` references."""
+
+import glob
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.system.secrets import Interpolated
+
+MAX_FILE_BYTES = 10_000_000
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(f"{path}: a configuration file is at most {MAX_FILE_BYTES:,} bytes")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: nested too deeply") from None
+
+
+def interpolated(value: Any, path: Path | None, key: str) -> Any:
+    """`value` is what the file at `path` has under `key`. What code gives, with no path, stays as it is."""
+    if path is None:
+        return value
+    if isinstance(value, dict):
+        return {name: interpolated(item, path, f"{key}.{name}") for name, item in value.items()}
+    if isinstance(value, list):
+        return [interpolated(item, path, f"{key}.{index}") for index, item in enumerate(value)]
+    if isinstance(value, str) and "${" in value:
+        try:
+            return Interpolated(value, path.absolute().parent)
+        except ValueError as error:
+            raise ConfigError(f"{path}: {key}: {error}") from None
+    return value
+
+
+def included_paths(patterns: list[str], folder: Path) -> list[Path]:
+    paths: list[Path] = []
+    for pattern in patterns:
+        # A plain name that matches nothing is kept, so that reading it says what is missing.
+        found = glob.glob(pattern, root_dir=folder, recursive=True) if glob.has_magic(pattern) else [pattern]
+        paths += (folder / name for name in sorted(found))
+    return list(dict.fromkeys(paths))

@@ -1,1 +1,0 @@
-"""A small shop with a real HTTP API, to try the gateway on."""

@@ -1,1 +1,0 @@
-"""Editors' lists of MCP servers: adding an entry, and turning their entries into sources."""

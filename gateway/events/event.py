@@ -1,0 +1,42 @@
+"""What happened in one request, from which its audit line, span and metrics are all made."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from rushlight.catalogue.operation import Operation
+from rushlight.policies.caller import Caller
+
+Action = Literal["search", "details", "call", "read", "list", "authenticate"]
+
+
+@dataclass(slots=True)
+class RequestEvent:
+    """Each step of a request fills in what it learns. Sinks read it when the request ends."""
+
+    caller: Caller | None
+    action: Action
+    name: str | None = None
+    """As the caller gave it."""
+    operation: Operation | None = None
+    arguments: Any = None
+    outcome: str = "cancelled"
+    """`ok`, `asked`, `hidden`, `failed` in an operation's own words, or an error's code."""
+    rule: str | None = None
+    approved: bool = False
+    size: int = 0
+    trace: Mapping[str, str] = field(default_factory=dict)
+    """W3C trace context: the caller's, until a sink opens a span and puts that one's here to go upstream."""
+    began: float = field(default_factory=time.perf_counter)
+    _id: str | None = None
+
+    @property
+    def id(self) -> str:
+        self._id = self._id or os.urandom(8).hex()
+        return self._id
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.began

@@ -1,0 +1,124 @@
+"""Requests over pooled connections."""
+
+import os
+import ssl
+
+import aiohttp
+from yarl import URL
+
+from rushlight.gateway.outbound.http_policy import HttpPolicy, proxy_for
+from rushlight.gateway.outbound.messages import (
+    CutOff,
+    Misconfigured,
+    NotSent,
+    Request,
+    Response,
+    body_limit,
+)
+
+HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.
+
+
+class AiohttpTransport:
+    def __init__(self, policy: HttpPolicy) -> None:
+        self._tls, self._connect_seconds = policy.tls, policy.connect_seconds
+        self._proxies: dict[str, URL | None] = {}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None, connect=policy.connect_seconds),
+            headers={"User-Agent": "rushlight"},
+            max_field_size=HEADER_BYTES,
+        )
+
+    async def send(self, request: Request, max_bytes: int) -> Response:
+        try:
+            reply = await self._session.request(
+                request.method,
+                URL(request.origin + request.target, encoded=True),
+                headers=request.headers,
+                data=request.body,
+                allow_redirects=False,
+                proxy=self._proxy(request.origin),
+                ssl=self._context() if self._tls else True,
+                skip_auto_headers=None if request.method == "GET" else ("Content-Type",),
+                middlewares=None if request.repeatable else (self._only_once,),
+            )
+            try:
+                return await _read(reply, body_limit(reply.status, max_bytes))
+            finally:
+                reply.release()  # This closes a connection that was not read to its end.
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise _failure(error, self._connect_seconds) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _only_once(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """When a connection drops, aiohttp repeats a GET, PUT or DELETE, unless the error is not its own."""
+        try:
+            return await send(request)
+        except (aiohttp.ClientError, OSError) as error:
+            raise _failure(error, self._connect_seconds) from None
+
+    def _context(self) -> ssl.SSLContext:
+        assert self._tls
+        try:
+            return self._tls.context()
+        except (OSError, ValueError) as error:
+            raise Misconfigured(
+                f"its tls files cannot be used: {getattr(error, 'strerror', 0) or error}"
+            ) from None
+
+    def _proxy(self, origin: str) -> URL | None:
+        if origin not in self._proxies:
+            proxy = proxy_for(origin)
+            if proxy and not proxy.startswith(("http://", "https://")):
+                raise Misconfigured("the proxy variables name a proxy that is not http:// or https://")
+            self._proxies[origin] = URL(proxy) if proxy else None
+        return self._proxies[origin]
+
+
+async def _read(reply: aiohttp.ClientResponse, limit: int) -> Response:
+    headers: dict[str, str] = {}
+    for name, value in reply.headers.items():
+        name = name.lower()
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    chunks = []
+    size = 0
+    while size <= limit and (chunk := await reply.content.readany()):
+        chunks.append(chunk)
+        size += len(chunk)
+    return Response(reply.status, headers, b"".join(chunks), size <= limit)
+
+
+def _failure(error: Exception, connect_seconds: float) -> NotSent | CutOff:
+    """In words of our own, because aiohttp's quote the URL, whose query may hold a key."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            reason = getattr(error.certificate_error, "verify_message", "it is not valid")
+            return Misconfigured(f"its certificate is not trusted ({reason}); tls.ca names a private CA")
+        case aiohttp.ClientSSLError():
+            return Misconfigured(
+                f"the TLS handshake failed ({getattr(error.os_error, 'reason', 'no reason given')})"
+            )
+        case aiohttp.ClientProxyConnectionError():
+            return NotSent("the proxy cannot be reached")
+        case aiohttp.ClientHttpProxyError():
+            return (NotSent if error.status >= 500 else Misconfigured)(f"the proxy answered {error.status}")
+        case aiohttp.ClientConnectorDNSError():
+            return NotSent("its host name was not found")
+        case aiohttp.ClientConnectorError():
+            return NotSent(os.strerror(error.errno).lower() if error.errno else "no connection could be made")
+        case aiohttp.ConnectionTimeoutError():
+            return NotSent(f"no connection within {connect_seconds:g} s")
+        case aiohttp.ClientResponseError():
+            return CutOff("its answer was not valid HTTP")
+        case aiohttp.ClientPayloadError():
+            return CutOff("its answer was incomplete or damaged")
+        case ValueError():
+            return Misconfigured("its address, its proxy or one of its headers is not valid")
+        case _:
+            return CutOff("the connection closed before it answered")

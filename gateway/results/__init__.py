@@ -1,1 +1,0 @@
-"""Keeping replies small without losing anything: pages, selections, and links to bytes."""

@@ -1,0 +1,4 @@
+"""The sentence model, and the vectors that it makes of operations.
+
+Only this package downloads or runs a model. Search works without it, by keywords.
+"""

@@ -1,0 +1,50 @@
+"""A sentence model in ONNX."""
+
+from functools import lru_cache
+
+import numpy as np
+import onnxruntime
+import tokenizers
+
+from rushlight.catalogue.index.vectors import Vector
+from rushlight.gateway.runtime.embeddings.model_files import ModelError, ModelFiles
+
+_MAX_TOKENS = 96
+
+
+class SentenceModel:
+    """Safe to use from several threads. Raises `ModelError`."""
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.name = files.digest
+        self.embed = lru_cache(256)(self.embed_once)  # A query comes again with each of its pages.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Texts are too short to gain from more, and spare threads spin.
+        options.log_severity_level = 3
+        onnxruntime.disable_telemetry_events()
+        try:
+            tokenizer = tokenizers.Tokenizer.from_file(files.tokenizer)
+            tokenizer.padding = None
+            tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(files.weights, options, ["CPUExecutionProvider"])
+            self._inputs = [given.name for given in self._session.get_inputs()]
+            self.embed_once("a first run finds what is wrong")
+        except Exception as error:  # Neither library has a base class of its own.
+            raise ModelError(f"cannot run {files.weights}: {str(error)[:300]}") from None
+
+    def embed_once(self, text: str) -> Vector:
+        """One text at a time: a quantised model's output depends on the rest of its batch."""
+        ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        pooled = output.mean(0) if output.ndim == 2 else output
+        vector: Vector = (pooled / (np.linalg.norm(pooled) or 1)).astype(np.float32)
+        return vector
+
+    def is_word(self, word: str) -> bool:
+        """Whether the model has one token for it, or for its singular."""
+        return any(
+            len(self._tokenizer.encode(form, add_special_tokens=False).ids) == 1
+            for form in (word, word.removesuffix("s"))
+        )

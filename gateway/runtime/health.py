@@ -1,0 +1,80 @@
+"""How the sources stand, for the operator."""
+
+from collections.abc import Iterator
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.search.ranker import HYBRID
+from rushlight.gateway.runtime.lifecycle import Runtime
+from rushlight.gateway.runtime.source_manager import SourceState
+from rushlight.gateway.system.secrets import mask
+
+
+async def report(runtime: Runtime) -> JsonObject:
+    sources = [
+        _of_source(state, runtime.policy.held.get(name)) for name, state in runtime.sources.states.items()
+    ]
+    sources += [
+        _entry(name, "failed", [why], runtime.settings.sources[name].owner)
+        for name, why in runtime.sources.broken_tables.items()
+    ]
+    return {
+        "operations": len(runtime.snapshot.catalogue),
+        "sources": sorted(sources, key=lambda source: source["name"]),
+        "ranker": runtime.snapshot.rankers[0].kind,
+        "ranking": ranking(runtime),
+        "warnings": list(_warnings(runtime)),
+    }
+
+
+def ranking(runtime: Runtime) -> str:
+    """Which ranker is live, and why."""
+    model = runtime.settings.search.model
+    if runtime.snapshot.rankers[0].kind == HYBRID:
+        return f"keywords and meaning ({model})"
+    if model is None:
+        return 'keywords only, as the model is "none"'
+    problem = runtime.embeddings.problem or "the vectors are not built yet (serving or index does that)"
+    return f"keywords only: {problem}"
+
+
+def _entry(name: str, status: str, problems: list[str], owner: str) -> JsonObject:
+    problems = list(map(mask, problems))
+    return {
+        "name": name,
+        "status": status,
+        "owner": owner,
+        "operations": 0,
+        "problems": problems,
+        "skipped": [],
+    }
+
+
+def _of_source(state: SourceState, held: str | None) -> JsonObject:
+    source = state.source
+    if state.serving is None:
+        return _entry(source.name, "failed", [state.error or "still loading"], source.settings.owner)
+    loaded = state.serving[1]
+    problems = [problem for problem in (state.error, loaded.warning, held) if problem]
+    if not loaded.index.operations:
+        problems.append("it offers no operations")
+    status = "warning" if problems or loaded.skipped else "ok"
+    return _entry(source.name, status, problems, source.settings.owner) | {
+        "operations": len(loaded.index.operations),
+        "skipped": [{"origin": skip.origin, "reason": mask(skip.reason)} for skip in loaded.skipped],
+    }
+
+
+def _warnings(runtime: Runtime) -> Iterator[str]:
+    if not runtime.settings.sources:
+        yield "the configuration names no sources"
+    yield from runtime.warnings
+    catalogue = runtime.snapshot.catalogue
+    for table, settings in runtime.settings.sources.items():
+        if not settings.overrides:
+            continue
+        sources = [
+            name for name, state in runtime.sources.states.items() if state.table == table and state.serving
+        ]
+        for name in settings.overrides if sources else ():
+            if not catalogue.find(name) and not any(catalogue.find(f"{source}_{name}") for source in sources):
+                yield f"sources.{table}.overrides.{name} names no operation"

@@ -1,0 +1,219 @@
+"""Start, reload and close: turns settings and loaded sources into the snapshot that is served."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rushlight.catalogue.catalogue import Catalogue
+from rushlight.catalogue.index.vectors import SemanticIndex
+from rushlight.catalogue.sealer import Sealer
+from rushlight.catalogue.search.ranker import Ranker
+from rushlight.gateway.config.events import AuditSettings
+from rushlight.gateway.config.loader import ConfigLoader
+from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.events.emitter import EventEmitter, open_sinks
+from rushlight.gateway.runtime.embeddings.manager import Effort, EmbeddingManager
+from rushlight.gateway.runtime.policy_manager import PolicyManager
+from rushlight.gateway.runtime.source_manager import SourceManager
+from rushlight.gateway.runtime.watcher import changes
+from rushlight.gateway.store.factory import open_store
+from rushlight.gateway.system.folders import cache_folder
+from rushlight.gateway.tools.admission import Admission
+from rushlight.gateway.tools.snapshot import ServedSource, Snapshot
+from rushlight.policies.hook import Hook
+
+logger = logging.getLogger("rushlight")
+
+
+_FIXED_AT_START = ("mode", "app", "http", "store", "telemetry")
+
+
+@dataclass(frozen=True, slots=True)
+class StartOptions:
+    """How a server, a terminal command and a library user differ in starting a gateway."""
+
+    wait_for_all: bool = False
+    """Wait for every source. Otherwise remote ones that are slow join once they are ready."""
+    audit: bool = True
+    """Whether to keep the audit log that the settings call for."""
+    embeddings: Effort = "background"
+    watch: bool = False
+    """Reload whatever changes on disk."""
+
+
+class Runtime:
+    """The one owner of reload state. Its loader and managers keep their last good parts, but only it
+    changes them. Raises `ConfigError`.
+    """
+
+    def __init__(self, loader: ConfigLoader, hook: Hook | None, clock: Callable[[], float]) -> None:
+        self._created_ns = time.time_ns()
+        self.loader = loader
+        self.settings = loader.read()
+        self.policy = PolicyManager(self.settings, hook)
+        self.sources = SourceManager(cache_folder(), self._sources_changed)
+        self.embeddings = EmbeddingManager(cache_folder(), self._vectors_ready)
+        self.warnings: list[str] = []
+        """About rules and pins that match nothing."""
+        self._clock = clock
+        self._random_key = os.urandom(32)
+        self._store = open_store(lambda: self.settings, clock)
+        self._admission = Admission(self._store, clock)
+        self._options = StartOptions()
+        self._events = EventEmitter()
+        self._subscribers: list[Callable[[Snapshot, Snapshot], None]] = []
+        self._snapshot: Snapshot | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._publishing: asyncio.Task[bool] | None = None
+        self._settling: asyncio.Task[None] | None = None
+        self._outdated = False
+
+    @property
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            raise RuntimeError("This Gateway has not been started: enter it with `async with`.")
+        return self._snapshot
+
+    def subscribe(self, callback: Callable[[Snapshot, Snapshot], None]) -> None:
+        """`callback` gets the old and the new snapshot whenever settings, rules or sources have changed."""
+        self._subscribers.append(callback)
+
+    async def start(self, options: StartOptions) -> None:
+        """Load the sources, and build the first snapshot."""
+        self._options = options
+        self._events = self._open_events()
+        self.sources.configure(self.settings.sources, self.settings.limits, options.wait_for_all)
+        await self.sources.settled(None if options.wait_for_all else self.settings.limits.startup_seconds)
+        await self._publish()
+        if options.watch:
+            self._watching = asyncio.create_task(self._watch())
+
+    def begin_reload(self, changed: Collection[Path] | None = None) -> None:
+        """Apply the configuration at once, and load the sources again: all, or those of `changed` files.
+
+        Those sources follow in a later snapshot.
+        """
+        before, self.settings = self.settings, self._reread()
+        self.policy.apply(self.settings)
+        try:
+            self._events = self._open_events()  # Also opens an audit file that has been rotated.
+        except ConfigError as error:
+            logger.error("%s. The audit log stays where it was.", error)
+        if self.settings != before:
+            # A new rule must not wait for a large document or a slow server.
+            self._swap(self.snapshot.served, self.snapshot.catalogue, self.snapshot.rankers)
+        else:
+            self._snapshot = replace(self.snapshot, events=self._events)
+        self.sources.configure(self.settings.sources, self.settings.limits, changed=changed)
+        if (self.settings.search, self.settings.policy) != (before.search, before.policy):
+            if self._settling:
+                self._settling.cancel()
+            self._settling = asyncio.create_task(self._settle())
+
+    async def caught_up(self) -> None:
+        """Wait until the outcome of every reload so far is being served."""
+        await self.sources.settled(None)
+        while pending := [task for task in (self._settling, self._publishing) if task and not task.done()]:
+            await asyncio.wait(pending)
+
+    async def close(self) -> None:
+        for task in (self._watching, self._settling, self._publishing):
+            if task:
+                task.cancel()
+        self._snapshot = None
+        self.embeddings.stop()
+        await self.sources.close()
+        await self._store.close()
+
+    async def _watch(self) -> None:
+        async for changed in changes(lambda: [*self.loader.files(), *self.sources.files()], self._created_ns):
+            try:
+                self.begin_reload(changed)
+            except Exception:  # The next edit may revoke a token.
+                logger.exception("A reload failed")
+
+    def _reread(self) -> Settings:
+        before, settings = self.settings, self.loader.read()
+        for fault in self.loader.faults:
+            logger.error("%s. That part keeps its last good version.", fault.rstrip("."))
+        for key in _FIXED_AT_START:
+            if getattr(settings, key) != getattr(before, key):
+                logger.warning("A change to %s takes effect at the next start.", key)
+        return settings.model_copy(update={key: getattr(before, key) for key in _FIXED_AT_START})
+
+    def _open_events(self) -> EventEmitter:
+        """A service that has callers keeps an audit log unless it is told not to."""
+        auth = self.settings.auth
+        by_default = AuditSettings() if auth and auth.guards_http else None
+        return EventEmitter(open_sinks(self.settings.audit or by_default if self._options.audit else None))
+
+    async def _settle(self) -> None:
+        """Once the sources that were edited along with the rules are being served, the old rules can go."""
+        await self.sources.settled(None)
+        self._sources_changed()
+        assert self._publishing
+        if await asyncio.shield(self._publishing):
+            self.policy.settle(name for name, state in self.sources.states.items() if state.error)
+            self._swap(self.snapshot.served, self.snapshot.catalogue, self.snapshot.rankers)
+
+    def _sources_changed(self) -> None:
+        self._outdated = True
+        if self._snapshot and (self._publishing is None or self._publishing.done()):
+            self._publishing = asyncio.create_task(self._republish())
+
+    async def _republish(self) -> bool:
+        try:
+            await self._publish()
+        except Exception:
+            logger.exception("The new catalogue cannot be served, so the last one stays")
+            return False
+        return True
+
+    async def _publish(self) -> None:
+        self._outdated = True
+        while self._outdated:
+            self._outdated = False
+            serving = [state.serving for state in self.sources.states.values() if state.serving]
+            offered = {source.name: ServedSource(source.settings, loaded) for source, loaded in serving}
+            served = self.policy.vetted(self._snapshot.served if self._snapshot else {}, offered)
+            indexes = [part.loaded.index for part in served.values()]
+            catalogue = await asyncio.to_thread(Catalogue.indexed, indexes)
+            await self._review(catalogue)
+            semantic = await self.embeddings.prepare(
+                catalogue, self.settings.search.model, self._options.embeddings
+            )
+            self._swap(served, catalogue, _rankers(catalogue, semantic))
+
+    async def _review(self, catalogue: Catalogue) -> None:
+        warnings = await asyncio.to_thread(self.policy.idle_patterns, catalogue)
+        for warning in warnings:
+            if warning not in self.warnings:
+                logger.warning("%s.", warning)
+        self.warnings = warnings
+
+    def _swap(self, served: Mapping[str, ServedSource], catalogue: Catalogue, rankers: list[Ranker]) -> None:
+        settings = self.settings
+        keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
+        self.policy.release(self._snapshot.served if self._snapshot else {}, served)
+        hooks, sealer = self.policy.hooks(), Sealer(keys, self._clock)
+        old = self._snapshot
+        self._snapshot = new = Snapshot(
+            settings, served, catalogue, rankers, hooks, sealer, self._store, self._admission, self._events
+        )
+        if old:
+            for callback in self._subscribers:
+                callback(old, new)
+
+    def _vectors_ready(self, catalogue: Catalogue, semantic: SemanticIndex) -> None:
+        if self._snapshot and self._snapshot.catalogue is catalogue:
+            self._snapshot = replace(self._snapshot, rankers=_rankers(catalogue, semantic))
+
+
+def _rankers(catalogue: Catalogue, semantic: SemanticIndex | None) -> list[Ranker]:
+    """The best first. The other stays for the chains of pages that began with it."""
+    return [Ranker(catalogue, semantic), Ranker(catalogue)] if semantic else [Ranker(catalogue)]

@@ -1,0 +1,37 @@
+"""The view as one HTML document that needs nothing from any host."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+_SCRIPTS = ("dom", "schema", "form", "result", "operation", "browse", "operator", "main")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    html: str
+    policy: str
+    """Its content security policy: its own script and style, and no way to turn text into markup."""
+
+
+@cache
+def document(transport: Literal["page", "app"]) -> Document:
+    def read(name: str) -> str:
+        return files("rushlight.gateway.server.explorer").joinpath("assets", name).read_text("utf-8")
+
+    style = read("style.css")
+    script = "\n".join(read(f"{name}.js") for name in (f"{transport}-transport", *_SCRIPTS))
+    connect = "'self'" if transport == "page" else "'none'"
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:; "
+        f"connect-src {connect}; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    parts = {"policy": policy, "style": style, "script": script}
+    return Document(read("index.html").format_map(parts), policy)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

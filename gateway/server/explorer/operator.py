@@ -1,0 +1,66 @@
+"""What the page shows the operator alone: costs, and the rules behind what a caller gets."""
+
+import heapq
+import random
+import time
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from rushlight.catalogue.index.query import Query
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import json_size
+from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.tools.explain import explain
+from rushlight.gateway.tools.tool_list import instructions, list_tools, own_tools, visible_operations
+from rushlight.policies.caller import Caller
+
+_SIZING_SECONDS = 3  # Building every schema of a very large catalogue would take minutes.
+_HEAVIEST = 12
+_HIDDEN_AMONG = 10
+
+
+async def callers(gateway: Gateway) -> JsonObject:
+    auth, policy = gateway.settings.auth, gateway.settings.policy
+    roles = {role for rule in (policy.rules if policy else ()) for role in rule.roles or ()}
+    return {"callers": ["local", *(auth.tokens if auth else ()), *(f"role:{role}" for role in sorted(roles))]}
+
+
+async def decision(gateway: Gateway, caller: Caller, name: str, arguments: Any = None) -> JsonObject:
+    return asdict(await explain(gateway.snapshot, caller, name, arguments))
+
+
+async def hidden(gateway: Gateway, caller: Caller, query: str) -> JsonObject:
+    """Those of the best hits that the policy keeps from `caller`: the other reason why a query misses."""
+    snapshot = gateway.snapshot
+    parsed, found = Query.parse(query[: snapshot.limits.query_bytes]), []
+    if parsed.text:
+        ranking = snapshot.rankers[0].rank(parsed.text, snapshot.catalogue.narrow(parsed, None))
+        for place in islice(ranking.best_first(_HIDDEN_AMONG), _HIDDEN_AMONG):
+            name = snapshot.catalogue.operations[place].name
+            if (why := await explain(snapshot, caller, name)).outcome == "hidden":
+                found.append({"name": name, "reason": why.reason})
+    return {"hidden": found}
+
+
+async def cost(gateway: Gateway, caller: Caller) -> JsonObject:
+    """Direct mode is estimated from a random sample if there is no time to measure it all."""
+    snapshot = gateway.snapshot
+    operations = await visible_operations(snapshot, caller)
+    random.Random(0).shuffle(operations)
+    sizes: dict[str, int] = {}
+    deadline = time.monotonic() + _SIZING_SECONDS
+    for operation in operations:
+        if time.monotonic() > deadline:
+            break
+        sizes[operation.name] = json_size(await own_tools(snapshot, [operation])) - 1
+    compact, _ = await list_tools(snapshot, caller, direct=False)
+    return {
+        "operations": len(operations),
+        "measured": len(sizes),
+        "compact_bytes": json_size(compact) + len((instructions(snapshot, caller, False) or "").encode()),
+        "direct_bytes": round(sum(sizes.values()) * len(operations) / max(len(sizes), 1)),
+        "heaviest": [
+            {"name": n, "bytes": sizes[n]} for n in heapq.nlargest(_HEAVIEST, sizes, sizes.__getitem__)
+        ],
+    }

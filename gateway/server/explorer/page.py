@@ -1,0 +1,102 @@
+"""The explorer's page on loopback. Whoever has this run's token is the operator."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Question
+from rushlight.gateway.config.settings import HttpSettings
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.runtime.health import report
+from rushlight.gateway.server.explorer import operator
+from rushlight.gateway.server.explorer.document import document
+from rushlight.gateway.server.origins import Origins
+from rushlight.gateway.tools.dispatch import UnlistedTool, dispatch
+from rushlight.gateway.tools.explain import caller_for
+from rushlight.gateway.tools.request import RequestContext
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+class _Answer(msgspec.Struct):
+    action: str
+    content: JsonObject = {}
+
+
+class _Asked(msgspec.Struct):
+    caller: str | None = None
+    name: str = ""
+    arguments: Any = None
+    query: str = ""
+    answers: dict[str, _Answer] = {}
+    state: str | None = None
+
+
+class ExplorerPage:
+    def __init__(self, gateway: Gateway, own_url: str) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self._gateway = gateway
+        self._origins = Origins(HttpSettings(), own_url)  # Not the hosts and origins that may reach `stream`.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        response = self._origins.refusal(request.headers) or await self._respond(request)
+        response.headers.update(_HEADERS)
+        await response(scope, receive, send)
+
+    async def _respond(self, request: Request) -> Response:
+        if request.method == "GET" and request.scope["path"] == "/":
+            page = document("page")  # It holds nothing of the catalogue.
+            policy = {"Content-Security-Policy": f"{page.policy}; frame-ancestors 'none'"}
+            return Response(page.html, headers=policy, media_type="text/html")
+        if not secrets.compare_digest(
+            request.headers.get("authorization", "").encode(), f"Bearer {self.token}".encode()
+        ):
+            return PlainTextResponse(
+                "Open the link that `rushlight explore` printed: each run has a new one.", 401
+            )
+        try:
+            asked = msgspec.json.decode(await request.body(), type=_Asked)
+            reply = await self._answer(request.scope["path"].removeprefix("/"), asked)
+        except (ValueError, RecursionError, ConfigError, UnlistedTool) as error:
+            return PlainTextResponse(str(error), 400)
+        except asyncio.CancelledError:  # Only shutdown cancels a request, and uvicorn would log a traceback.
+            return PlainTextResponse("The explorer was stopped. A call under way may have taken effect.", 503)
+        return Response(msgspec.json.encode(reply), media_type="application/json")
+
+    async def _answer(self, subject: str, asked: _Asked) -> JsonObject:
+        gateway = self._gateway
+        caller = caller_for(asked.caller, gateway.snapshot, gateway.local_caller)
+        if subject == "tool":
+            context = RequestContext(
+                caller, gateway.files, cannot_ask=None, exploring=True, state=asked.state
+            )
+            context.answers = msgspec.to_builtins(asked.answers)
+            outcome = await dispatch(
+                gateway.snapshot, context, asked.name, msgspec.convert(asked.arguments, JsonObject)
+            )
+            return (
+                {"asks": outcome.asks, "state": outcome.state} if isinstance(outcome, Question) else outcome
+            )
+        answers: dict[str, Callable[[], Awaitable[JsonObject]]] = {
+            "callers": lambda: operator.callers(gateway),
+            "sources": lambda: report(gateway.runtime),
+            "cost": lambda: operator.cost(gateway, caller),
+            "decision": lambda: operator.decision(gateway, caller, asked.name, asked.arguments),
+            "hidden": lambda: operator.hidden(gateway, caller, asked.query),
+        }
+        if subject not in answers:
+            raise ValueError("There is no such page.")
+        return await answers[subject]()

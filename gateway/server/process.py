@@ -1,0 +1,59 @@
+"""What only the owner of a process may do: pick the event loop, pause the collector and take SIGHUP."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.events.exporters import export
+from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.runtime.health import ranking
+from rushlight.gateway.runtime.lifecycle import StartOptions
+from rushlight.gateway.system.imports import imported
+
+logger = logging.getLogger("rushlight")
+
+T = TypeVar("T")
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    factory: Callable[[], asyncio.AbstractEventLoop] | None = None
+    if sys.platform != "win32":
+        import uvloop
+
+        factory = uvloop.new_event_loop
+    with asyncio.Runner(loop_factory=factory) as runner:
+        return runner.run(main)
+
+
+async def start(gateway: Gateway, transport_module: str) -> None:
+    """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
+    hung_up = asyncio.Event()
+    _on_hangup(hung_up.set)  # Left alone, it would end the process.
+    options = StartOptions(embeddings="background" if gateway.settings.searches else "none", watch=True)
+    export(gateway.settings.telemetry)
+    gc.disable()  # Start-up makes a million objects and no garbage.
+    try:
+        # The SDK takes as long to import as a large document takes to compile.
+        await asyncio.gather(gateway.start(options), imported(transport_module))
+        gc.freeze()  # Or each full collection would walk the whole catalogue.
+    finally:
+        gc.enable()
+    sources = gateway.runtime.sources
+    if not any(state.serving or state.source.remote for state in sources.states.values()):
+        raise ConfigError("no source could be loaded, so there is nothing to serve")
+    if gateway.settings.search.model is None and gateway.settings.searches:
+        logger.info("Search ranks by %s.", ranking(gateway.runtime))
+    _on_hangup(gateway.runtime.begin_reload)
+    if hung_up.is_set():
+        gateway.runtime.begin_reload()
+
+
+def _on_hangup(handler: Callable[[], None]) -> None:
+    with suppress(AttributeError, NotImplementedError, RuntimeError, ValueError):  # Windows, or a thread.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, handler)

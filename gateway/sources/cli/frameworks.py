@@ -1,0 +1,27 @@
+"""Finds which framework a tree belongs to, without importing one that the program does not use."""
+
+import argparse
+import inspect
+import sys
+from functools import partial
+from typing import Any
+
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.cli.argparse_trees import read_argparse
+from rushlight.gateway.sources.cli.click_trees import read_click
+from rushlight.gateway.sources.cli.tree import Node
+
+
+def read_tree(tree: Any) -> Node:
+    if inspect.isroutine(tree) or isinstance(tree, partial):
+        tree = tree()
+    if (typer := sys.modules.get("typer")) and isinstance(tree, typer.Typer):
+        tree = typer.main.get_command(tree)
+    if isinstance(tree, argparse.ArgumentParser):
+        return read_argparse(tree)
+    if hasattr(tree, "context_class"):
+        return read_click(tree)
+    raise SourceError(
+        "cli should name a Click command, a Typer app, an argparse parser or a function that returns one, "
+        f"not a {type(tree).__name__}"
+    )

@@ -1,0 +1,99 @@
+"""One run of the program for each call."""
+
+import asyncio
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.calls import Result, text_block
+from rushlight.gateway.errors import SourceError
+from rushlight.gateway.sources.cli.settings import CliSettings
+from rushlight.gateway.sources.processes import ProcessGroup
+from rushlight.gateway.system.secrets import holds_secret, mask
+
+# Another source's `env` may mention these, which does not make them secrets.
+_ALWAYS_INHERITED = ("HOME", "PATH", "PWD", "TMPDIR", "USER", "USERPROFILE", "SYSTEMROOT")
+_SLACK_BYTES = 16_000  # Held beyond the limit, so that a secret is masked before it can be cut in two.
+_STREAMS = {2: "stderr", 1: "stdout"}  # The first page of a long result should say what went wrong.
+
+
+class Runner:
+    def __init__(self, settings: CliSettings) -> None:
+        self._settings = settings
+        self._running: set[ProcessGroup] = set()
+
+    def check(self) -> None:
+        """Raises `SourceError` if no call could work."""
+        program, cwd = self._settings.command[0], self._settings.cwd
+        if not cwd.is_dir():
+            raise SourceError(f"its cwd, {cwd}, is not a folder")
+        place = str(cwd / program) if os.path.dirname(program) else program
+        found = shutil.which(place, path=self.environment().get("PATH"))
+        if not found:
+            raise SourceError(f"cannot run {program}: there is no such program")
+        if sys.platform == "win32" and found.lower().endswith((".bat", ".cmd")):
+            raise SourceError(f"{program} is a batch file, so a shell would read its arguments")
+
+    async def run(self, words: Sequence[str]) -> Result:
+        output = _Output(self._settings.max_output_bytes)
+        process = await self._start(words, output)
+        self._running.add(process)
+        try:
+            await process.exited.wait()
+        finally:
+            await process.stop()
+            self._running.discard(process)
+        return output.result(process.exit_code)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(process.stop() for process in self._running))
+
+    async def _start(self, words: Sequence[str], output: "_Output") -> ProcessGroup:
+        command, cwd = self._settings.command, self._settings.cwd
+        try:
+            return await ProcessGroup.start([*command, *words], output.add, env=self.environment(), cwd=cwd)
+        except OSError as error:
+            if error.errno == errno.E2BIG or getattr(error, "winerror", None) == 206:
+                message = "The arguments are too long for a command line. Nothing ran; pass less."
+                raise ToolError("too_large", message) from None
+            message = f"The program could not be started: {error.strerror}. Nothing ran."
+            raise ToolError("unavailable", message, retryable=True) from error
+
+    def environment(self) -> dict[str, str]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name in _ALWAYS_INHERITED or not holds_secret(name, value)
+        }
+        return inherited | {name: value.reveal() for name, value in self._settings.env.items()}
+
+
+class _Output:
+    """The start of each stream. Each is sure of half the limit, and may use what the other leaves."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._held = {descriptor: bytearray() for descriptor in _STREAMS}
+        self._sizes = dict.fromkeys(_STREAMS, 0)
+
+    def add(self, descriptor: int, data: bytes) -> None:
+        held = self._held[descriptor]
+        held += data[: self._limit + _SLACK_BYTES - len(held)]
+        self._sizes[descriptor] += len(data)
+
+    def result(self, exit_code: int | None) -> Result:
+        texts, dropped = {}, {}
+        for descriptor, name in _STREAMS.items():
+            share = max(self._limit // 2, self._limit - self._sizes[3 - descriptor])
+            texts[name] = mask(self._held[descriptor].decode(errors="replace"))
+            if self._sizes[descriptor] > share:
+                texts[name] = texts[name].encode()[:share].decode(errors="ignore")
+                dropped[name] = self._sizes[descriptor] - share
+        value = {"exitCode": exit_code} | ({"droppedBytes": dropped} if dropped else {}) | texts
+        text = msgspec.json.encode(value).decode()
+        return Result([text_block(text)], is_error=exit_code != 0, structured=value)

@@ -1,0 +1,159 @@
+"""Carries one call to an upstream, and its progress, questions and result back."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.structure import mapping
+from rushlight.catalogue.text import clip
+from rushlight.gateway.calls import Call, Question, Result
+from rushlight.gateway.sources.caller_headers import with_caller
+from rushlight.gateway.sources.mcp.connection import DECLINE, ELICIT, Connection, PendingRequest
+from rushlight.gateway.sources.mcp.results import credentials, result_of
+from rushlight.gateway.sources.mcp.settings import McpSettings
+from rushlight.gateway.sources.mcp.supervisor import Supervisor
+from rushlight.gateway.sources.mcp.transport import ConnectionLost, SessionExpired, UpstreamError
+from rushlight.gateway.sources.retry import Fate, mcp_fate, retryable
+from rushlight.gateway.system.secrets import mask, masked
+
+# A question's state is the key of a call that is held open, or else a modern upstream's own state.
+_HELD, _THEIRS = "held:", "theirs:"
+_KEY = "answer"
+_MAX_HELD = 256
+_PAUSE_SECONDS = 0.25  # Before calling again, when an upstream asks for that and nothing more.
+
+
+@dataclass(frozen=True, slots=True)
+class _Held:
+    """A handshake-era call that waits for the person's answer."""
+
+    connection: Connection
+    request: PendingRequest
+    question_id: Any
+    timer: asyncio.TimerHandle
+
+
+class CallForwarder:
+    def __init__(self, name: str, settings: McpSettings, supervisor: Supervisor, hold_seconds: float) -> None:
+        self._name, self._settings, self._supervisor = name, settings, supervisor
+        self._hold_seconds = hold_seconds
+        self._held: dict[str, _Held] = {}
+
+    async def call(self, tool: str, schema: JsonObject, read_only: bool, call: Call) -> Result | Question:
+        try:
+            if call.state and call.state.startswith(_HELD):
+                return await self._resume(call.state, call)
+            try:
+                return await self._begin(tool, schema, call)
+            except SessionExpired:
+                return await self._begin(tool, schema, call)  # It was turned away unread.
+        except UpstreamError as error:
+            message = clip(mask(mask(str(error)), credentials(self._settings)), 2_000)
+            status = {"status": error.status} if error.status else {}
+            again = retryable(mcp_fate(error.status), safe=read_only)
+            raise ToolError("upstream_error", message, retryable=again, **status) from None
+        except ConnectionLost as error:
+            raise self._unavailable(error, read_only) from None
+
+    def close(self) -> None:
+        for key in list(self._held):
+            self._let_go(key)
+
+    def _unavailable(self, error: ConnectionLost, read_only: bool) -> ToolError:
+        if error.advice:
+            fate, message = Fate.PERMANENT, error.advice
+        elif not error.sent:
+            fate = Fate.NOT_RUN
+            message = f"{self._name} is not available, and the call was not sent. Try again later."
+        else:
+            fate = Fate.MAY_HAVE_RUN
+            advice = "Try again." if read_only else "It may have run: check before repeating."
+            message = f"The call to {self._name} was cut off, so its outcome is unknown. {advice}"
+        return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
+
+    async def _begin(self, tool: str, schema: JsonObject, call: Call) -> Result | Question:
+        settings = self._settings
+        who = with_caller({}, settings.caller_headers, call.caller)
+        owner, own_headers = (call.caller.identity, who) if settings.per_caller else (None, {})
+        params: JsonObject = {"name": tool, "arguments": call.arguments, "_meta": call.trace}
+        # Without a state, the answers are to no question that this upstream asked.
+        answers, state = (call.answers, call.state.removeprefix(_THEIRS)) if call.state else ({}, "")
+        while True:
+            connection = await self._supervisor.connection(owner, own_headers, for_call=True)
+            further = {"inputResponses": dict(answers), "requestState": state}
+            request = connection.begin(
+                "tools/call",
+                params | {key: value for key, value in further.items() if value},
+                {**call.trace, **who},
+                schema,
+                can_ask=call.can_ask,
+            )
+            outcome = await self._follow(connection, request, call)
+            if isinstance(outcome, Result) or outcome.asks:
+                return outcome
+            answers, state = {}, (outcome.state or "").removeprefix(_THEIRS)
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _resume(self, key: str, call: Call) -> Result | Question:
+        if (held := self._held.pop(key, None)) is None:
+            raise ConnectionLost("the call that asked is no longer waiting")
+        held.timer.cancel()
+        held.connection.answer(held.request, held.question_id, call.answers.get(_KEY, {"action": "cancel"}))
+        return await self._follow(held.connection, held.request, call)
+
+    async def _follow(self, connection: Connection, request: PendingRequest, call: Call) -> Result | Question:
+        try:
+            while "method" in (event := masked(await request.next(), credentials(self._settings))):
+                params = mapping(event.get("params"))
+                if event["method"] != ELICIT:
+                    await _report(params, call)
+                elif call.can_ask and len(self._held) < _MAX_HELD and (ask := _form(event)):
+                    return Question({_KEY: ask}, self._hold(connection, request, event["id"]))
+                else:
+                    connection.answer(request, event["id"], DECLINE)
+        except BaseException:
+            connection.abandon(request)
+            raise
+        if not isinstance(reply := event["result"], dict):
+            raise UpstreamError("The tool's answer is not a result. It may have run: check before repeating.")
+        return _question(reply) if reply.get("resultType") == "input_required" else result_of(reply)
+
+    def _hold(self, connection: Connection, request: PendingRequest, question_id: Any) -> str:
+        key = _HELD + secrets.token_urlsafe(12)
+        timer = asyncio.get_running_loop().call_later(self._hold_seconds, self._let_go, key)
+        self._held[key] = _Held(connection, request, question_id, timer)
+        return key
+
+    def _let_go(self, key: str) -> None:
+        held = self._held.pop(key)
+        held.timer.cancel()
+        held.connection.answer(held.request, held.question_id, {"action": "cancel"})
+        held.connection.abandon(held.request)
+
+
+async def _report(params: JsonObject, call: Call) -> None:
+    progress, total, message = (params.get(key) for key in ("progress", "total", "message"))
+    if isinstance(progress, int | float):
+        total = total if isinstance(total, int | float) else None
+        await call.progress(progress, total, message if isinstance(message, str) else None)
+
+
+def _form(request: Any) -> JsonObject | None:
+    match request:
+        case {"method": method, "params": {"message": str(message), "requestedSchema": dict(schema)}}:
+            return {"message": message, "requestedSchema": schema} if method == ELICIT else None
+    return None
+
+
+def _question(reply: JsonObject) -> Question:
+    asks = {}
+    for key, request in mapping(reply.get("inputRequests")).items():
+        if (ask := _form(request)) is None:
+            raise UpstreamError(
+                "The tool needs sampling, roots or a browser, which the gateway does not relay."
+            )
+        asks[key] = ask
+    return Question(asks, f"{_THEIRS}{reply.get('requestState') or ''}")

@@ -1,0 +1,1 @@
+"""OAuth towards an MCP server. Only this package reads and writes stored logins."""

@@ -1,0 +1,74 @@
+"""Puts a token on each request to an MCP server. The SDK is loaded only when there is one to get."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+import httpx2
+
+from rushlight.gateway.sources.mcp.oauth.logins import login_folder
+from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
+from rushlight.gateway.system.secrets import remember
+
+
+class LoginRequired(Exception):
+    """The server refused a request, unrun, until somebody signs in."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(f"Sign-in is needed, or has expired: run `rushlight login {source}`.")
+
+
+class UpstreamAuth(httpx2.Auth):
+    """Client credentials if `table` has a secret, or else the stored login.
+
+    A request raises `LoginRequired`, or the SDK's `OAuthError`. Without a table, one that has its own
+    `Authorization` header is left alone. Only with `browser` is one ever opened.
+    """
+
+    def __init__(self, source: str, url: str, table: McpOAuthTable | None, *, browser: bool = False) -> None:
+        self._source, self._url, self._table, self._browser = source, url, table, browser
+        self._folder = login_folder(url)
+        self._grant: httpx2.Auth | None = None
+        self._secret: str | None = None
+
+    async def async_auth_flow(
+        self, request: httpx2.Request
+    ) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        if self._table is None and "authorization" in request.headers:
+            yield request
+            return
+        grant = self._current_grant()
+        if grant is None:
+            response = yield request
+            challenge = response.headers.get("www-authenticate", "bearer")
+            if response.status_code == 401 and "bearer" in challenge.lower():
+                raise LoginRequired(self._source)
+            return
+
+        from mcp.client.oauth import AuthorizationRequiredError
+
+        try:
+            async with aclosing(grant.async_auth_flow(request)) as flow:
+                attempt = await anext(flow)
+                while True:
+                    remember(attempt.headers.get("authorization", "").removeprefix("Bearer "))
+                    attempt = await flow.asend((yield attempt))
+        except StopAsyncIteration:
+            return
+        except AuthorizationRequiredError:
+            if self._secret:
+                raise
+            raise LoginRequired(self._source) from None
+
+    def _current_grant(self) -> httpx2.Auth | None:
+        """Asked each time: a secret's file may rotate, and a login may arrive while the gateway serves."""
+        table = self._table
+        if table and table.client_secret:
+            if (secret := table.client_secret.reveal()) != self._secret:
+                from rushlight.gateway.sources.mcp.oauth.grants import service_auth
+
+                self._grant, self._secret = service_auth(self._url, table, secret), secret
+        elif self._grant is None and (self._browser or self._folder.exists()):
+            from rushlight.gateway.sources.mcp.oauth.grants import user_auth
+
+            self._grant = user_auth(self._url, table or McpOAuthTable(), browser=self._browser)
+        return self._grant

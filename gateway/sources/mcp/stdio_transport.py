@@ -1,0 +1,122 @@
+"""A child process as a transport. The SDK's transport is slower, and can leave orphans."""
+
+import asyncio
+import json
+import os
+from collections.abc import Callable, Mapping
+
+import msgspec
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.sources.mcp.settings import McpSettings
+from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamTransport
+from rushlight.gateway.sources.processes import ProcessGroup
+from rushlight.gateway.system.secrets import mask
+
+_INHERITED = (
+    "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA "
+    "PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE"
+).split()
+_MAX_STRAY_LINES = 1_000  # In a row. A banner is far shorter.
+_KEPT_BYTES = 16_000  # More than is shown, so that a secret is masked before it can be cut in two.
+_SHOWN_CHARACTERS = 1_000
+_LOG_BYTES_PER_SECOND = 5_000_000
+_GRACE_SECONDS = 0.5
+
+
+class StdioTransport(UpstreamTransport):
+    _process: ProcessGroup
+
+    def __init__(self, settings: McpSettings, max_line_bytes: int) -> None:
+        self._settings, self._max_line_bytes = settings, max_line_bytes
+        self._line, self._said = bytearray(), b""
+        self._stray_lines = 0
+        self._fault: str | None = None
+        self._faulted = asyncio.Event()
+        self._is_started = False
+
+    async def run(self, ready: Callable[[], None]) -> str:
+        settings = self._settings
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        env |= {name: value.reveal() for name, value in settings.env.items()}
+        if not settings.cwd.is_dir():
+            raise ConnectionLost(f"its cwd, {settings.cwd}, is not a folder", sent=False)
+        try:
+            process = self._process = await ProcessGroup.start(
+                settings.mcp, self._on_output, env=env, cwd=settings.cwd, takes_input=True
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise ConnectionLost(f"cannot run {settings.mcp[0]}: {reason}", sent=False) from None
+        self._is_started = True
+        events = (process.exited, process.output_ended[1], self._faulted)
+        endings = [asyncio.create_task(event.wait()) for event in events]
+        try:
+            ready()
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for ending in endings:
+                ending.cancel()
+            process.input.close()
+            await process.stop(_GRACE_SECONDS)
+        return self._fault or f"it exited with code {process.exit_code}"
+
+    def send(self, message: JsonObject, headers: Mapping[str, str]) -> None:
+        pipe = self._process.input
+        if pipe.is_closing():
+            return
+        if pipe.get_write_buffer_size() > self._max_line_bytes:
+            self._give_up("it has stopped reading its input")
+        else:
+            pipe.write(msgspec.json.encode(message) + b"\n")
+
+    def stderr_tail(self) -> str:
+        secrets = [value.reveal() for value in self._settings.env.values()]
+        text = mask(mask(self._said.decode(errors="replace")), secrets)[-_SHOWN_CHARACTERS:].strip()
+        shown = "".join(c for c in text if c.isprintable() or c == "\n")
+        return f". Its stderr and stray output ended with:\n{shown}" if shown else ""
+
+    def _on_output(self, descriptor: int, data: bytes) -> None:
+        if descriptor == 2:
+            self._note(data)
+            if len(data) > _KEPT_BYTES and self._is_started:
+                self._process.pause_output(2, len(data) / _LOG_BYTES_PER_SECOND)
+        elif not self._fault:
+            *ends, rest = data.split(b"\n")
+            for end in ends:
+                line, self._line = self._line + end, bytearray()
+                if not self._fault:
+                    self._on_line(line)
+            self._line += rest
+            if len(self._line) > self._max_line_bytes:
+                self._give_up(f"it sent a message of over {self._max_line_bytes:,} bytes")
+
+    def _on_line(self, line: bytearray) -> None:
+        try:
+            message = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        except (ValueError, RecursionError):
+            message = _leniently(line)
+        if isinstance(message, dict) and "jsonrpc" in message:
+            self._stray_lines = 0
+            self.receive(message, None)
+            return
+        self._note(bytes(line[-_KEPT_BYTES:]) + b"\n")
+        self._stray_lines += 1
+        if self._stray_lines > _MAX_STRAY_LINES:
+            self._give_up("what it writes to stdout is not MCP")
+
+    def _note(self, data: bytes) -> None:
+        self._said = (self._said + data)[-_KEPT_BYTES:]
+
+    def _give_up(self, reason: str) -> None:
+        self._fault = reason
+        self._faulted.set()
+
+
+def _leniently(line: bytearray) -> object:
+    """JavaScript writes half a surrogate pair when it cuts a string, and Python writes NaN."""
+    try:
+        value = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None

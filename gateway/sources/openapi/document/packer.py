@@ -1,0 +1,114 @@
+"""Packs compiled operations, and every schema that they refer to, into the body of a compiled document."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+
+from rushlight.gateway.sources.openapi.document.compiled import CompiledOperation, Contents, Span
+from rushlight.gateway.sources.openapi.document.limits import DocumentError, LimitError
+from rushlight.gateway.sources.openapi.document.references import References
+from rushlight.gateway.sources.openapi.document.schemas import Converter, Use
+from rushlight.gateway.sources.openapi.locations import stem
+
+MAX_KEY = 48
+MAX_GROWTH = 3  # Shared parameters are written out for each operation, so a body may outgrow its document.
+
+_REF = re.compile(rb'"\$ref":("[^"\\]*(?:\\.[^"\\]*)*")')
+_encode = msgspec.json.Encoder().encode
+
+
+class TableWriter:
+    def __init__(self, references: References, ref_siblings: bool) -> None:
+        self._references, self._ref_siblings = references, ref_siblings
+        self._body = bytearray()
+        self._seen: set[bytes] = set()
+        self._refs: list[str] = []
+        self._schemas: dict[str, Span] = {}
+        self._dangling: dict[str, str] = {}
+
+    def add(self, compiled: CompiledOperation) -> Span:
+        return self._append(compiled)
+
+    def add_schemas(self) -> None:
+        """All that the operations refer to, at any remove. They lie together, since they are read together."""
+        for ref in self._refs:
+            try:
+                self._schemas[ref] = self._append(self._references.target(ref))
+            except DocumentError as error:
+                self._dangling[ref] = str(error)
+
+    def faults(self, compiled_operations: list[CompiledOperation]) -> list[str | None]:
+        """For each operation, why its arguments cannot be described, if they can't.
+
+        References were found by their look, in examples too, so only conversion tells which are real.
+        """
+        if not self._dangling:
+            return [None] * len(compiled_operations)
+        converter = Converter(self._lookup, "readOnly", self._ref_siblings)
+
+        def refs(*schemas: Any) -> list[str]:
+            uses: list[Use] = []
+            for schema in schemas:
+                converter.convert(schema, uses)
+            return [ref for ref, _ in uses]
+
+        users = defaultdict(list)
+        for user in self._schemas:
+            for ref in refs(self._references.target(user)):
+                users[ref].append(user)
+        reasons = dict(self._dangling)
+        for ref in (broken := list(reasons)):
+            for user in users[ref]:
+                if user not in reasons:
+                    reasons[user] = reasons[ref]
+                    broken.append(user)
+        needs = (
+            refs(*(a.schema for a in r.arguments), r.payload and r.payload.schema)
+            for r in compiled_operations
+        )
+        return [next((reasons[ref] for ref in needed if ref in reasons), None) for needed in needs]
+
+    def finish(self, compiled_operations: list[Span]) -> tuple[bytes, Span]:
+        """The body, and where its `Contents` are."""
+        keys = _short_keys(list(self._schemas))
+        schemas = {ref: (keys[ref], span) for ref, span in self._schemas.items()}
+        contents = msgspec.msgpack.encode(Contents(compiled_operations, schemas, self._ref_siblings))
+        return b"".join((self._body, contents)), (len(self._body), len(contents))
+
+    def _lookup(self, ref: str) -> tuple[str, Any] | None:
+        return (ref, self._references.target(ref)) if ref in self._schemas else None
+
+    def _append(self, value: Any) -> Span:
+        encoded = _encode(value)
+        budget = self._references.budget
+        if len(self._body) + len(encoded) > max(budget.max_bytes, MAX_GROWTH * budget.spent):
+            raise LimitError(f"its references expand past limits.document_bytes ({budget.max_bytes:,})")
+        for quoted in _REF.findall(encoded):
+            if quoted not in self._seen:
+                self._seen.add(quoted)
+                self._refs.append(msgspec.json.decode(quoted))
+        self._body += encoded
+        return len(self._body) - len(encoded), len(encoded)
+
+
+def _short_keys(refs: list[str]) -> dict[str, str]:
+    """Each reference's last word, or as much of its name as tells it from the others."""
+    names = {ref: _name(ref) for ref in sorted(refs)}
+    uses = Counter(name.rpartition(".")[2] for name in names.values())
+    taken: Counter[str] = Counter()
+    keys = {}
+    for ref, name in names.items():
+        last = name.rpartition(".")[2]
+        key = (last if uses[last] == 1 and len(last) > 2 else name)[-MAX_KEY:]
+        taken[key] += 1
+        keys[ref] = key if taken[key] == 1 else f"{key}--{taken[key]}"
+    return keys
+
+
+def _name(ref: str) -> str:
+    file, _, pointer = ref.partition("#")
+    last = pointer.rpartition("/")[2] or stem(file.rpartition("/")[2])
+    return re.sub(r"[^A-Za-z0-9_.-]+|-{2,}", "_", unquote(last)) or "schema"

@@ -1,0 +1,179 @@
+"""The store that replicas share: one Valkey or Redis server."""
+
+import asyncio
+import hashlib
+import logging
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import cast
+
+from valkey.asyncio import Valkey
+from valkey.exceptions import ValkeyError
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.store.base import VALUE_OVERHEAD, no_room
+from rushlight.gateway.store.cipher import Cipher, Window
+
+logger = logging.getLogger("rushlight")
+
+_SLOWEST_BYTES_PER_SECOND = 5_000_000  # A large value gets this much longer than the time-out.
+_REST_SECONDS = 1  # After a time-out, before one request may try again.
+_THREAD_BYTES = 1_000_000  # About a millisecond of encryption.
+
+# Runs in one transaction with the SET of the value, so that the value never passes through Lua.
+# An entry is "owner value size". `held` has each owner's bytes, and everyone's under "all".
+_ADMIT = """
+local prefix, owner, value = ARGV[1], ARGV[2], ARGV[3]
+local size, ttl = tonumber(ARGV[4]), tonumber(ARGV[5])
+local owner_cap, total_cap = tonumber(ARGV[6]), tonumber(ARGV[7])
+local held, expiries, queue = prefix .. 'held', prefix .. 'expiries', prefix .. 'owner:' .. owner
+local time = redis.call('TIME')
+local now = time[1] * 1000 + time[2] / 1000
+
+local function bytes(of) return tonumber(redis.call('HGET', held, of) or 0) end
+local function drop(entry)
+  local whose, name, taken = string.match(entry, '(%S+) (%S+) (%S+)')
+  redis.call('UNLINK', prefix .. 'value:' .. name)
+  redis.call('ZREM', prefix .. 'owner:' .. whose, entry)
+  if redis.call('ZREM', expiries, entry) == 1 then
+    redis.call('HINCRBY', held, 'all', '-' .. taken)
+    if redis.call('HINCRBY', held, whose, '-' .. taken) <= 0 then redis.call('HDEL', held, whose) end
+  end
+end
+
+for _, entry in ipairs(redis.call('ZRANGEBYSCORE', expiries, '-inf', now)) do drop(entry) end
+local room = math.min(owner_cap, total_cap - bytes('all') + bytes(owner))
+while bytes(owner) + size > room do
+  local oldest = redis.call('ZRANGE', queue, 0, 0)[1]
+  if size > room or not oldest then
+    redis.call('UNLINK', prefix .. 'value:' .. value)
+    return 0
+  end
+  drop(oldest)
+end
+
+local entry = owner .. ' ' .. value .. ' ' .. ARGV[4]
+redis.call('ZADD', queue, now, entry)
+redis.call('ZADD', expiries, now + ttl, entry)
+redis.call('HINCRBY', held, owner, ARGV[4])
+redis.call('HINCRBY', held, 'all', ARGV[4])
+local last = math.ceil(redis.call('ZRANGE', expiries, -1, -1, 'WITHSCORES')[2])
+for _, index in ipairs({held, expiries, queue}) do redis.call('PEXPIREAT', index, last) end
+return 1
+"""
+
+_COUNT = """
+local most = 0
+for _, key in ipairs(KEYS) do
+  local count = redis.call('INCR', key)
+  if count == 1 then redis.call('PEXPIRE', key, ARGV[1]) end
+  most = math.max(most, count)
+end
+return most
+"""
+
+
+class ValkeyStore:
+    """Expiry follows the server's clock, on which all replicas agree."""
+
+    def __init__(self, url: str, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        self._prefix = f"{settings().store.prefix}:"
+        self._timeout = settings().store.timeout_seconds
+        self._last_cipher = Cipher([])
+        self._cipher()
+        self._down = False
+        self._resting_until = 0.0
+        tls = {"ssl_check_hostname": True} if url.startswith(("valkeys:", "rediss:")) else {}
+        try:
+            self._client: Valkey = Valkey.from_url(url, socket_timeout=None, **tls)
+            self._client.connection_pool.make_connection()  # Opens nothing, but tries the URL's options.
+        except (TypeError, ValueError, ValkeyError):
+            raise ConfigError("store.url has an option that is unknown, or has a wrong value") from None
+
+    async def keep(self, owner: str, key: str, data: bytes, ttl_seconds: float) -> None:
+        limits, cipher, size = self._settings().limits, self._cipher(), len(data) + VALUE_OVERHEAD
+        caps = limits.kept_bytes_per_caller, limits.kept_bytes
+        if size > min(caps):
+            raise no_room()
+        if size > _THREAD_BYTES:
+            sealed = await asyncio.to_thread(cipher.encrypt, key, data)
+        else:
+            sealed = cipher.encrypt(key, data)
+        alias, name, ttl = cipher.aliases(owner)[0], _digest(key), _milliseconds(ttl_seconds)
+        async with self._reaching(size), self._client.pipeline() as transaction:
+            transaction.set(f"{self._prefix}value:{name}", sealed, px=ttl)
+            transaction.eval(_ADMIT, 0, self._prefix, alias, name, *map(str, (size, ttl, *caps)))
+            _, admitted = await transaction.execute()
+        if not admitted:
+            raise no_room()
+
+    async def read(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
+        cipher, name = self._cipher(), f"{self._prefix}value:{_digest(key)}"
+        async with self._reaching():
+            stored_bytes = await self._client.strlen(name)
+        if not stored_bytes:
+            return None
+        window = Window(stored_bytes, start, end)
+        async with self._reaching(len(window.stored)):
+            sealed = await self._client.getrange(name, window.stored[0], window.stored[-1])
+        if len(sealed) > _THREAD_BYTES:
+            return await asyncio.to_thread(cipher.decrypt, key, sealed, window)
+        return cipher.decrypt(key, sealed, window)
+
+    async def count(self, key: str, ttl_seconds: float) -> int:
+        # Counted under every key's alias: otherwise a rotation would make a spent approval new again.
+        names = [f"{self._prefix}count:{alias}" for alias in self._cipher().aliases(key)]
+        async with self._reaching():
+            counting = self._client.eval(_COUNT, len(names), *names, str(_milliseconds(ttl_seconds)))
+            return await cast(Awaitable[int], counting)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    def _cipher(self) -> Cipher:
+        # If a reload removes every key, the last ones go on serving.
+        keys = [key.reveal().encode() for key in self._settings().cursors.keys]
+        if keys and keys != self._last_cipher.keys:
+            self._last_cipher = Cipher(keys)
+        return self._last_cipher
+
+    @asynccontextmanager
+    async def _reaching(self, size: int = 0) -> AsyncIterator[None]:
+        if time.monotonic() < self._resting_until:
+            raise _unavailable()
+        if self._resting_until:
+            self._resting_until = time.monotonic() + self._timeout  # Only this request waits to find out.
+        try:
+            async with asyncio.timeout(self._timeout + size / _SLOWEST_BYTES_PER_SECOND):
+                yield
+        except (ValkeyError, OSError) as error:
+            # A refusal is quick anyway; it is silence that would hold every request up.
+            silent = isinstance(error, TimeoutError)
+            self._resting_until = time.monotonic() + _REST_SECONDS if silent else 0
+            if not self._down:
+                logger.error("The store is unavailable: %.200s", "it does not answer" if silent else error)
+            self._down = True
+            raise _unavailable() from None
+        if self._down:
+            logger.info("The store is available again.")
+        self._down, self._resting_until = False, 0
+
+
+def _digest(key: str) -> str:
+    """A value's key is random, so it needs no secret, and its name outlives a rotation."""
+    return hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _milliseconds(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
+
+
+def _unavailable() -> ToolError:
+    return ToolError(
+        "unavailable", "The gateway's store is not answering. Try again shortly.", retryable=True
+    )

@@ -1,0 +1,1 @@
+"""This process and this machine. It imports nothing else of the gateway."""

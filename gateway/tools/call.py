@@ -1,0 +1,163 @@
+"""The call path, which every call of an operation takes: authorise, approve, invoke and deliver."""
+
+import asyncio
+import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.text import clip
+from rushlight.gateway.calls import Call, Question, Result
+from rushlight.gateway.sources.retry import Fate, retryable
+from rushlight.gateway.tools.arguments import operation_arguments, recorded
+from rushlight.gateway.tools.elicitation import Elicitation
+from rushlight.gateway.tools.request import ToolRequest
+from rushlight.gateway.tools.snapshot import PreparedOperation
+from rushlight.policies.hook import Decision
+
+
+class UnknownTool(ToolError):
+    """The name is absent, or hidden from this caller. A distinct refusal would confirm that it exists."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("unknown_tool", f"No tool is named {clip(name, 100)}. Find one with search_tools.")
+
+
+class Denied(ToolError):
+    """The policy refuses these arguments, on an operation that the caller can see."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__("denied", decision.message or "Policy does not allow these arguments.")
+        self.decision = decision
+
+
+@dataclass(slots=True)
+class AuthorizedCall:
+    """A call that is valid and that the policy allows, though a person may still have to approve it."""
+
+    operation: Operation
+    prepared: PreparedOperation
+    arguments: JsonObject
+    record: bytes
+    """The name and arguments as JSON, by which a kept result is judged again."""
+    decision: Decision
+    elicitation: Elicitation
+
+
+async def call_operation(
+    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
+) -> Result | Question:
+    """The four steps in order. After a `Question`, the same call comes again with the answers."""
+    call = await authorize(request, name, given, reads_only=reads_only)
+    if question := await approve(request, call):
+        return question
+    outcome = await invoke(request, call)
+    return outcome if isinstance(outcome, Question) else await deliver(request, call, outcome)
+
+
+async def authorize(
+    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
+) -> AuthorizedCall:
+    """Find the operation, validate the arguments, and ask the policy. Nothing runs. Raises `ToolError`."""
+    snapshot, context = request.snapshot, request.context
+    operation = await find(request, name)
+    if reads_only and not operation.read_only:
+        raise ToolError("denied", f"{name} is not known to be a read. Run it with call_tool.")
+    prepared = snapshot.prepare(operation)
+    if context.check_headers and prepared.header_schema:
+        context.check_headers(name, prepared.header_schema)
+    arguments = operation_arguments(given, prepared.definition.input_schema, snapshot.limits.argument_depth)
+    record = recorded(name, arguments)  # Now, as the operation may change its arguments.
+    prepared.validator.check(arguments)
+
+    if snapshot.events.keeps_arguments:
+        request.event.arguments = copy.deepcopy(arguments)
+    decision = await _decide(request, operation, arguments)
+    if not decision.allowed:
+        raise Denied(decision)
+    elicitation = Elicitation(snapshot, context, operation, arguments)
+    return AuthorizedCall(operation, prepared, arguments, record, decision, elicitation)
+
+
+async def approve(request: ToolRequest, call: AuthorizedCall) -> Question | None:
+    """The question that a person must answer first, or None if the call may run. Raises `ToolError`."""
+    if call.decision.confirm and (question := await call.elicitation.confirm(call.decision.message)):
+        return question
+    request.event.approved = call.decision.confirm
+    return None
+
+
+async def invoke(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
+    """Admit the call and run it under its deadline. The result is whole, of any size. Raises `ToolError`."""
+    admission = request.snapshot.admission
+    await admission.enter(request.context.caller, call.operation, call.prepared.slots, request.snapshot.rates)
+    try:
+        outcome = await _run(request, call)
+    finally:
+        admission.leave(call.operation)
+    return await call.elicitation.relay(outcome) if isinstance(outcome, Question) else outcome
+
+
+async def deliver(request: ToolRequest, call: AuthorizedCall, result: Result) -> Result:
+    """Fit the result into one reply, and keep what is left over for `read_result`."""
+    return await request.snapshot.limiter.bound(result, call.record, request.reader, request.context.files)
+
+
+async def find(request: ToolRequest, name: str) -> Operation:
+    """The operation of that name, if the caller may see it. Raises `UnknownTool`."""
+    event = request.event
+    event.name = name
+    operation = event.operation = request.snapshot.catalogue.find(name)
+    if operation is None or not (await _decide(request, operation, None)).allowed:
+        raise UnknownTool(name)
+    return operation
+
+
+async def still_allowed(request: ToolRequest, record: bytes) -> bool:
+    """Whether the policy would allow an earlier call now, and so the reading of its result."""
+    name, arguments = msgspec.json.decode(record)
+    request.event.action = "read"
+    try:
+        operation = await find(request, name)
+    except UnknownTool:
+        return False
+    return (await _decide(request, operation, arguments)).allowed
+
+
+async def _decide(request: ToolRequest, operation: Operation, arguments: JsonObject | None) -> Decision:
+    decision = await request.snapshot.hooks.decide(request.context.caller, operation, arguments)
+    request.event.rule = decision.reason
+    return decision
+
+
+async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
+    context, seconds = request.context, call.prepared.timeout_seconds
+    deadline = asyncio.get_running_loop().time() + seconds
+    read_file = partial(context.files.read, context.caller.identity)
+    answers, state = call.elicitation.for_operation()
+    given = Call(
+        call.arguments,
+        context.caller,
+        deadline,
+        read_file,
+        context.progress,
+        request.event.trace,
+        answers,
+        state,
+    )
+    given.can_ask = not context.cannot_ask
+    timer = asyncio.timeout_at(deadline)
+    try:
+        async with timer:
+            return await call.prepared.definition.handler(given)
+    except TimeoutError:
+        if not timer.expired():
+            raise
+    safe = call.operation.read_only
+    advice = "Try again, or ask for less." if safe else "It may have run: check before repeating."
+    message = f"No answer within {seconds:g} s. {advice}"
+    raise ToolError("timeout", message, retryable=retryable(Fate.MAY_HAVE_RUN, safe=safe))

@@ -1,0 +1,167 @@
+"""A tool call by its published name, in either mode, and its reply in MCP's shape."""
+
+import logging
+from collections.abc import Awaitable
+from typing import Any
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.selector import matches_any
+from rushlight.catalogue.text import clip, json_size, to_json
+from rushlight.gateway.calls import Question, Result, text_block
+from rushlight.gateway.events.event import Action, RequestEvent
+from rushlight.gateway.tools.builtins import BUILTINS
+from rushlight.gateway.tools.call import UnknownTool, call_operation
+from rushlight.gateway.tools.details import details
+from rushlight.gateway.tools.explore import EXPLORE
+from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
+from rushlight.gateway.tools.request import BadRequest, RequestContext, ToolRequest
+from rushlight.gateway.tools.search import search
+from rushlight.gateway.tools.snapshot import Snapshot
+
+logger = logging.getLogger("rushlight")
+
+_ACTIONS: dict[str, Action] = {SEARCH: "search", EXPLORE: "search", DETAILS: "details"}
+
+
+class UnlistedTool(Exception):
+    """The client named a tool that was never published to it: an error of the protocol, not of a tool."""
+
+
+async def dispatch(
+    snapshot: Snapshot, context: RequestContext, tool: str, arguments: JsonObject
+) -> JsonObject | Question:
+    """A `CallToolResult`, or a question for the person. Raises only `UnlistedTool` and `BadRequest`."""
+    action = "call" if context.direct else _ACTIONS.get(tool, "call")
+    event = RequestEvent(context.caller, action, trace=context.trace)
+    request = ToolRequest(snapshot, context, event)
+    if not snapshot.events.is_active:
+        return await _answer(request, tool, arguments)
+    with snapshot.events.observe(event):
+        reply = await _answer(request, tool, arguments)
+        if not isinstance(reply, Question):
+            event.size = sum(len(block.get("text", "").encode()) for block in reply["content"])
+        return reply
+
+
+async def _answer(request: ToolRequest, tool: str, arguments: JsonObject) -> JsonObject | Question:
+    snapshot, event = request.snapshot, request.event
+    try:
+        outcome = await _route(request, tool, arguments)
+    except UnlistedTool:
+        event.name, event.outcome = tool, "hidden" if event.operation else "unknown_tool"
+        raise
+    except BadRequest as error:
+        event.outcome = error.code
+        raise
+    except ToolError as error:
+        event.outcome = "hidden" if isinstance(error, UnknownTool) and event.operation else error.code
+        traceable = error.code == "internal" or (error.code == "upstream_error" and snapshot.events.audits)
+        return _failure(error, event.id if traceable else None, snapshot.limits.reply_bytes)
+    except Exception:
+        event.outcome = "internal"
+        logger.exception("%s failed (id %s)", event.operation.name if event.operation else tool, event.id)
+        fault = ToolError("internal", "The tool failed unexpectedly. The gateway's log has the cause.")
+        return _failure(fault, event.id, snapshot.limits.reply_bytes)
+    if isinstance(outcome, Question):
+        event.outcome = "asked"
+        return outcome
+    event.outcome = "failed" if outcome.is_error else "ok"
+    return _reply(outcome)
+
+
+async def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Result | Question:
+    settings = request.snapshot.settings
+    if request.context.direct:
+        return await _call_listed(request, tool, arguments, "")
+    if tool == CALL or (tool == CALL_READ and settings.read_tool):
+        return await _call(
+            request, _name(arguments), _call_arguments(arguments), reads_only=tool == CALL_READ
+        )
+    if tool == SEARCH or (tool == EXPLORE and (request.context.exploring or settings.app)):
+        _only(arguments, "query", "limit", "cursor")
+        query, cursor = _string(arguments, "query"), _string(arguments, "cursor")
+        return await search(request, query, _limit(arguments.get("limit")), cursor, explain=tool == EXPLORE)
+    if tool == DETAILS:
+        _only(arguments, "name")
+        return Result.of_text(await details(request, _name(arguments)))
+    advice = f". Run a tool that search found through {CALL}."
+    if matches_any(settings.pin, tool):
+        return await _call_listed(request, tool, arguments, advice)
+    raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}")
+
+
+def _call(
+    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
+) -> Awaitable[Result | Question]:
+    if builtin := BUILTINS.get(name):
+        return builtin.call(request, given)
+    return call_operation(request, name, given, reads_only=reads_only)
+
+
+async def _call_listed(
+    request: ToolRequest, tool: str, arguments: JsonObject, advice: str
+) -> Result | Question:
+    try:
+        return await _call(request, tool, arguments)
+    except UnknownTool:
+        raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}") from None
+
+
+def _call_arguments(arguments: JsonObject) -> Any:
+    if "arguments" in arguments:
+        _only(arguments, "name", "arguments")
+        return arguments["arguments"]
+    # Models sometimes put the operation's arguments beside its name.
+    return {key: value for key, value in arguments.items() if key != "name"}
+
+
+def _only(arguments: JsonObject, *keys: str) -> None:
+    for key in arguments:
+        if key not in keys:
+            message = f"Unknown argument {clip(key, 60)}. This tool takes only {', '.join(keys)}."
+            raise ToolError("invalid_arguments", message)
+
+
+def _string(arguments: JsonObject, key: str) -> str:
+    value = arguments.get(key)
+    if value is not None and not isinstance(value, str):
+        raise ToolError("invalid_arguments", f"{key} must be a string.")
+    return value or ""
+
+
+def _name(arguments: JsonObject) -> str:
+    if name := _string(arguments, "name"):
+        return name
+    raise ToolError("invalid_arguments", f"name is required: one that {SEARCH} returned.")
+
+
+def _limit(value: Any) -> int | None:
+    if value is None or type(value) is int:
+        return value
+    if isinstance(value, float | str) and (digits := str(value).removesuffix(".0")).isdecimal():
+        return int(digits[:9])
+    raise ToolError("invalid_arguments", "limit must be a whole number.")
+
+
+def _failure(error: ToolError, audit_id: str | None, max_bytes: int) -> JsonObject:
+    body = {"code": error.code, "message": clip(error.message, max_bytes), "retryable": error.retryable}
+    extra = error.extra if json_size(error.extra) < max_bytes // 2 else {}
+    extra = extra | {"id": audit_id} if audit_id else extra
+    while len((text := to_json({"error": body | extra})).encode()) > max_bytes:
+        body["message"] = clip(str(body["message"]), len(str(body["message"])) // 2)
+    return {"content": [text_block(text)], "isError": True}
+
+
+def _reply(result: Result) -> JsonObject:
+    content = result.content
+    reply: JsonObject = {
+        "content": [*content, text_block(to_json({"gateway": result.note}))] if result.note else content
+    }
+    if result.is_error:
+        reply["isError"] = True
+    if result.structured is not None:
+        reply["structuredContent"] = result.structured
+    if result.meta:
+        reply["_meta"] = result.meta
+    return reply

@@ -1,0 +1,83 @@
+"""What the policy would decide, and why, without running anything."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.config.table import Strings, Table
+from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.events.event import RequestEvent
+from rushlight.gateway.tools.call import Denied, UnknownTool, authorize, find
+from rushlight.gateway.tools.files.disk import DiskFiles
+from rushlight.gateway.tools.request import RequestContext, ToolRequest
+from rushlight.gateway.tools.snapshot import Snapshot
+from rushlight.policies.caller import Caller
+
+Outcome = Literal["hidden", "visible", "denied", "confirm", "allowed", "absent", "invalid"]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    outcome: Outcome
+    reason: str
+    message: str | None = None
+    """What the caller, or the person who confirms, is told."""
+
+
+class _Stranger(Table):
+    subject: str = "test"
+    issuer: str = "test"
+    roles: Strings = ()
+    scopes: Strings = ()
+    claims: dict[str, Any] = {}
+
+
+class Case(Table):
+    caller: str | _Stranger
+    operation: str
+    arguments: dict[str, Any] | None = None
+    expect: Literal["hidden", "visible", "denied", "confirm", "allowed"]
+
+
+class Cases(Table):
+    cases: Annotated[list[Case], Field(min_length=1)]
+
+
+def caller_for(who: str | _Stranger | None, snapshot: Snapshot, local: Caller) -> Caller:
+    """`who` is a token's name, `local`, or `role:A,B` for anyone with those roles. Raises `ConfigError`."""
+    if isinstance(who, _Stranger):
+        return Caller(who.issuer, who.subject, frozenset(who.roles), frozenset(who.scopes), who.claims)
+    auth = snapshot.settings.auth
+    if who and auth and (caller := auth.caller_named(who)):
+        return caller
+    if who is None or who == "local":
+        return local
+    if who.startswith("role:"):
+        return Caller("test", who, frozenset(who.removeprefix("role:").split(",")))
+    known = ", ".join([*(auth.tokens if auth else ()), "local"])
+    raise ConfigError(f"there is no caller {who}; choose from {known}, or role:NAME")
+
+
+async def explain(snapshot: Snapshot, caller: Caller, name: str, given: Any = None) -> Explanation:
+    """With no arguments, only whether the caller sees the operation."""
+    event = RequestEvent(caller, "call")  # It reaches no sink.
+    request = ToolRequest(snapshot, RequestContext(caller, DiskFiles(lambda: snapshot.settings)), event)
+    outcome: Outcome = "visible"
+    message = None
+    try:
+        if given is None:
+            await find(request, name)
+        else:
+            decision = (await authorize(request, name, given)).decision
+            outcome, message = "confirm" if decision.confirm else "allowed", decision.message
+    except UnknownTool:
+        if event.operation is None:
+            return Explanation("absent", "no operation has that name")
+        outcome = "hidden"
+    except Denied as refusal:
+        outcome, message = "denied", refusal.decision.message
+    except ToolError as error:
+        return Explanation("invalid", error.message)
+    return Explanation(outcome, event.rule or "no policy objects", message)

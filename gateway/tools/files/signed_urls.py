@@ -1,0 +1,70 @@
+"""Files for a caller over HTTP: expiring signed URLs to download from and upload to."""
+
+import secrets
+import shlex
+from dataclasses import dataclass
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.sealer import Sealer, invalid_cursor
+from rushlight.gateway.calls import Blob
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.store.base import Store
+from rushlight.gateway.tools.files.base import Files, media_type_of, not_a_file, safe_name
+
+_HANDLE = "upload:"
+_ANYONE = ""  # A URL is itself the credential: curl has no other.
+
+
+@dataclass(frozen=True, slots=True)
+class SignedUrlFiles(Files):
+    store: Store
+    sealer: Sealer
+    limits: Limits
+    url: str | None
+    """Of the MCP endpoint, as clients reach it."""
+
+    async def publish(self, owner: str, blob: Blob) -> tuple[str, str]:
+        key, name = secrets.token_urlsafe(9), safe_name(blob)
+        link = self._link((key, name, blob.media_type[:100]), "download")
+        await self.store.keep(owner, key, blob.data, self.limits.kept_seconds)
+        return link, name
+
+    async def download(self, token: str) -> Blob:
+        key, name, media_type = self.sealer.open(token, "download", _ANYONE)
+        if (data := await self.store.read(key)) is None:
+            raise invalid_cursor()
+        return Blob(data, media_type, name)
+
+    def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
+        key = secrets.token_urlsafe(9)
+        name = safe_name(Blob(b"", media_type or "", name))
+        described = (key, name, media_type or media_type_of(name))
+        url = self._link((key, owner), "upload")
+        return {
+            "how": f"Run: curl -T FILE {shlex.quote(url)} Then pass handle as the file argument.",
+            "url": url,
+            "handle": _HANDLE + self.sealer.seal(described, "handle", owner, 2 * self.limits.kept_seconds),
+        }
+
+    async def claim_upload(self, token: str) -> tuple[str, str]:
+        """The owner and key to keep an upload under. A URL works once, so what was sent cannot be swapped."""
+        key, owner = self.sealer.open(token, "upload", _ANYONE)
+        if await self.store.count(f"upload:{key}", self.limits.kept_seconds + 60) > 1:
+            raise invalid_cursor()
+        return owner, key
+
+    async def _fetch(self, owner: str, reference: str) -> Blob:
+        try:
+            key, name, media_type = self.sealer.open(reference.removeprefix(_HANDLE), "handle", owner)
+        except ToolError:
+            raise not_a_file("That is not a valid upload handle.") from None
+        if (data := await self.store.read(key)) is None:
+            raise not_a_file("Nothing was sent for that upload handle, or it has expired.")
+        return Blob(data, media_type, name)
+
+    def _link(self, value: tuple[str, ...], purpose: str) -> str:
+        if self.url is None:
+            raise ToolError("unavailable", "Links to files need [http] public_url. Tell the operator.")
+        token = self.sealer.seal(value, purpose, _ANYONE, self.limits.kept_seconds)
+        return f"{self.url.rstrip('/')}/files/{token}"

@@ -1,0 +1,84 @@
+"""The three tools without a transport: for programs, tests and the command line."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Question, text_block
+from rushlight.gateway.tools.dispatch import dispatch
+from rushlight.gateway.tools.files.base import Files
+from rushlight.gateway.tools.names import CALL, DETAILS, SEARCH
+from rushlight.gateway.tools.request import RequestContext
+from rushlight.gateway.tools.snapshot import Snapshot
+from rushlight.policies.caller import Caller
+
+Ask = Callable[[JsonObject], JsonObject]
+"""Puts an elicitation (`message`, `requestedSchema`) to a person; gives back `action` and `content`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    result: JsonObject
+    """Exactly what an assistant would get: MCP's `CallToolResult`."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [block["text"] for block in self.result["content"] if block["type"] == "text"]
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.texts[0])
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.result.get("isError"))
+
+    @property
+    def code(self) -> str | None:
+        """The gateway's error code. None for a success, and for a failure in an operation's own words."""
+        ours = self.failed and self.texts and self.texts[0].startswith('{"error":{"code":')
+        return self.json["error"]["code"] if ours else None
+
+    @property
+    def note(self) -> JsonObject:
+        """What the gateway added: `status`, `headers`, `total_bytes`, `shape`, `next`."""
+        noted = len(self.result["content"]) > 1 and self.texts and self.texts[-1].startswith('{"gateway":')
+        return json.loads(self.texts[-1])["gateway"] if noted else {}
+
+
+class LocalClient:
+    def __init__(self, snapshot: Callable[[], Snapshot], caller: Caller, files: Files) -> None:
+        self._snapshot, self._caller, self._files = snapshot, caller, files
+
+    async def search(self, query: str = "", limit: int | None = None, cursor: str | None = None) -> Reply:
+        return await self.tool(SEARCH, {"query": query, "limit": limit, "cursor": cursor})
+
+    async def details(self, name: str) -> Reply:
+        return await self.tool(DETAILS, {"name": name})
+
+    async def call(self, name: str, arguments: Any = None, *, ask: Ask | None = None) -> Reply:
+        return await self.tool(CALL, {"name": name, "arguments": arguments}, ask=ask)
+
+    async def whole(self, reply: Reply) -> Reply:
+        """`reply` with all its pages joined, for a program that has no context to save."""
+        pages = [reply]
+        while step := pages[-1].note.get("next"):
+            pages.append(await self.tool(step["tool"], step["arguments"]))
+            if pages[-1].failed:
+                return pages[-1]
+        if len(pages) == 1:
+            return reply
+        text = text_block("".join(page.texts[0] for page in pages))
+        return Reply(reply.result | {"content": [text, *reply.result["content"][1:-1]]})
+
+    async def tool(self, name: str, arguments: JsonObject, *, ask: Ask | None = None) -> Reply:
+        context = RequestContext(self._caller, self._files)
+        if ask:
+            context.cannot_ask = None
+        while isinstance(outcome := await dispatch(self._snapshot(), context, name, arguments), Question):
+            assert ask is not None
+            context.answers = {key: ask(question) for key, question in outcome.asks.items()}
+            context.state = outcome.state
+        return Reply(outcome)

@@ -1,0 +1,54 @@
+"""One request: what its transport knows, and what it is served from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.calls import Progress, ignore_progress
+from rushlight.gateway.events.event import RequestEvent
+from rushlight.gateway.tools.files.base import Files
+from rushlight.gateway.tools.names import CALL, CALL_READ
+from rushlight.gateway.tools.results.kept import Reader
+from rushlight.gateway.tools.snapshot import Snapshot
+from rushlight.policies.caller import Caller
+
+
+class BadRequest(ToolError):
+    """The client is at fault, not the model: an error of the protocol, not of a tool."""
+
+
+@dataclass(slots=True)
+class RequestContext:
+    """Who is calling, and what their transport and client can do."""
+
+    caller: Caller
+    files: Files
+    direct: bool = False
+    progress: Progress = ignore_progress
+    trace: Mapping[str, str] = field(default_factory=dict)
+    cannot_ask: str | None = "this client cannot ask the user"
+    """Why a question would not reach a person, or None if it would."""
+    answers: Mapping[str, JsonObject] = field(default_factory=dict)
+    state: str | None = None
+    """Comes from the protocol, beside the answers. Nothing in a tool's arguments reaches either."""
+    exploring: bool = False
+    """It comes from the explorer's page, which has that tool even where no client is offered it."""
+    client_holds_state: bool = False
+    """The state went to the client and came back, as it does in the modern era."""
+    check_headers: Callable[[str, JsonObject], None] | None = None
+    """Given a visible operation's name and listed schema. Raises `BadRequest` if headers belie the body."""
+
+
+@dataclass(slots=True)
+class ToolRequest:
+    """What each step of a request is given. It keeps its snapshot to the end, whatever is reloaded."""
+
+    snapshot: Snapshot
+    context: RequestContext
+    event: RequestEvent
+
+    @property
+    def reader(self) -> Reader:
+        through = CALL_READ if self.snapshot.settings.read_tool else CALL
+        return Reader(self.context.caller.identity, None if self.context.direct else through)

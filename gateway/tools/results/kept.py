@@ -1,0 +1,150 @@
+"""Long results, kept for their caller and read a page at a time."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.sealer import Sealer
+from rushlight.catalogue.text import json_size
+from rushlight.gateway.calls import Result, text_block
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.store.base import Store
+from rushlight.gateway.tools.results import shape
+from rushlight.gateway.tools.results.child_process import run_in_child
+
+READ_RESULT = "read_result"
+_PURPOSE = "result"
+_SKETCHED_HERE_BYTES = 2_000_000  # A few milliseconds, or a tenth of a second for a list of digits.
+_MAX_SELECTIONS = 4
+_SAMPLED_REPLIES = 2  # JSON longer than this many replies is better selected from than read through.
+_SAMPLE_SHARE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Who is reading, and how their client spells the next call."""
+
+    owner: str
+    through: str | None
+    """The tool that runs `read_result`, or None where that is a tool itself."""
+
+
+class _Place(msgspec.Struct, array_like=True):
+    """What a cursor holds. A kept value is the call that made it, followed by its text."""
+
+    key: str
+    call_bytes: int
+    text_bytes: int
+    offset: int = 0
+
+
+def gone() -> ToolError:
+    return ToolError("invalid_cursor", "This cursor is not valid, or has expired. Call the tool again.")
+
+
+class KeptResults:
+    def __init__(self, store: Store, sealer: Sealer, limits: Limits) -> None:
+        self._store, self._sealer, self._limits = store, sealer, limits
+        self._selecting: set[str] = set()
+        self._sketching = asyncio.Lock()
+
+    async def first_page(
+        self, reader: Reader, call: bytes, text: bytes, note: JsonObject, *, selected: bool = False
+    ) -> Result:
+        """`call` is the name and arguments as JSON, for the policy to judge again on later pages."""
+        sketch = await self._sketch(text)
+        most = reply_bytes = self._limits.reply_bytes
+        note = note | {"total_bytes": len(text)}
+        if sketch and json_size(sketch) < reply_bytes // 4:
+            hint = f"To get only what you need, add select (JMESPath) beside cursor, as in {sketch.example}"
+            note |= {"shape": sketch.shape, "hint": hint}
+            if not selected and len(text) > _SAMPLED_REPLIES * reply_bytes:
+                most //= _SAMPLE_SHARE
+        place = _Place(secrets.token_urlsafe(9), len(call), len(text))
+        try:
+            await self._store.keep(reader.owner, place.key, call + text, self._limits.kept_seconds)
+        except ToolError as error:
+            # The operation has run, so an error here would invite running it again.
+            note["hint"] = f"Cut short, and the rest is not available: {error.message}"
+            return Result([text_block(_cut(text, self._room(note)).decode())], note=note)
+        return self._page(reader, place, _cut(text, most), note)
+
+    async def read(
+        self, reader: Reader, cursor: str, select: str | None, allowed: Callable[[bytes], Awaitable[bool]]
+    ) -> Result:
+        try:
+            place = _Place(*self._sealer.open(cursor, _PURPOSE, reader.owner))
+        except ToolError:
+            raise gone() from None
+        call = await self._read(place, 0, place.call_bytes)
+        if not await allowed(call):
+            raise gone()
+        if select:
+            text = await self._select(reader, select, place)
+            if len(text) > self._limits.reply_bytes:
+                return await self.first_page(reader, call, text, {}, selected=True)
+            return Result.of_text(text.decode())
+        start = place.call_bytes + place.offset
+        ahead = await self._read(place, start, start + self._limits.reply_bytes)
+        return self._page(reader, place, ahead, {"total_bytes": place.text_bytes})
+
+    async def _sketch(self, text: bytes) -> shape.Sketch | None:
+        if len(text) <= _SKETCHED_HERE_BYTES:
+            return shape.sketch_of(text)
+        # The operation has run, so its result goes on without an outline if none can be made.
+        with suppress(OSError):
+            async with self._sketching:
+                code, output = await run_in_child(shape.__file__, text)
+            if code == 0 and (fields := msgspec.json.decode(output)):
+                return shape.Sketch(*fields)
+        return None
+
+    async def _read(self, place: _Place, start: int, end: int | None) -> bytes:
+        if (data := await self._store.read(place.key, start, end)) is None:
+            raise gone()
+        return data
+
+    async def _select(self, reader: Reader, expression: str, place: _Place) -> bytes:
+        from rushlight.gateway.tools.results.selection import select
+
+        mine = [slot for n in range(2) if (slot := f"{n}{reader.owner}") not in self._selecting]
+        if not mine or len(self._selecting) >= _MAX_SELECTIONS:
+            raise ToolError("busy", "Too many selections are running. Try again shortly.", retryable=True)
+        self._selecting.add(mine[0])
+        try:
+            text = await self._read(place, place.call_bytes, None)
+            return await select(expression, text, self._limits.result_bytes)
+        finally:
+            self._selecting.discard(mine[0])
+
+    def _page(self, reader: Reader, place: _Place, ahead: bytes, note: JsonObject) -> Result:
+        """`ahead` is the text from `place` on, or as much of it as this page may show."""
+        if place.text_bytes - place.offset <= self._room(note):
+            return Result([text_block(ahead.decode())], note=note)
+        longest = self._next(reader, place, place.text_bytes)
+        page = _cut(ahead, self._room(note | longest))
+        note = note | self._next(reader, place, place.offset + len(page))
+        return Result([text_block(page.decode())], note=note)
+
+    def _next(self, reader: Reader, place: _Place, offset: int) -> JsonObject:
+        moved = msgspec.structs.replace(place, offset=offset)
+        arguments = {"cursor": self._sealer.seal(moved, _PURPOSE, reader.owner, self._limits.kept_seconds)}
+        if reader.through is None:
+            return {"next": {"tool": READ_RESULT, "arguments": arguments}}
+        return {"next": {"tool": reader.through, "arguments": {"name": READ_RESULT, "arguments": arguments}}}
+
+    def _room(self, note: JsonObject) -> int:
+        return self._limits.reply_bytes - json_size({"gateway": note})
+
+
+def _cut(text: bytes, size: int) -> bytes:
+    """At most `size` bytes, ending between two characters."""
+    while size < len(text) and text[size] & 0xC0 == 0x80:
+        size -= 1
+    return text[:size]

@@ -1,0 +1,55 @@
+"""`select`, at a bounded cost. A short expression can ask for exponential work."""
+
+import math
+from typing import Any
+
+import jmespath
+import msgspec
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.text import clip
+from rushlight.gateway.tools.results import select_worker
+from rushlight.gateway.tools.results.child_process import run_in_child
+
+_INLINE_WORK = 3_000_000  # Bytes times steps: a few tens of milliseconds at worst.
+_GROWING_FUNCTIONS = ("join", "to_string", "merge")
+
+
+async def select(expression: str, text: bytes, max_bytes: int) -> bytes:
+    try:
+        tree = jmespath.compile(expression).parsed
+        if len(text) * _steps(tree) * _growth(tree) <= _INLINE_WORK:
+            return select_worker.evaluate(expression, text)
+        return await _in_own_process(expression, text, max_bytes)
+    except (ValueError, RecursionError) as error:
+        raise ToolError("invalid_arguments", f"select (JMESPath): {clip(str(error), 400)}") from None
+
+
+def _children(node: Any) -> list[Any]:
+    return [child for child in node["children"] if isinstance(child, dict)]
+
+
+def _steps(node: Any) -> int:
+    return 1 + sum(map(_steps, _children(node)))
+
+
+def _growth(node: Any) -> float:
+    """At most how many times larger than its input the output of `node` can be."""
+    if node["type"] == "function_expression" and node["value"] in _GROWING_FUNCTIONS:
+        return float("inf")
+    if node["type"] == "literal":
+        return len(str(node["value"])) / 8 + 1
+    growths = [_growth(child) for child in _children(node)]
+    if node["type"].startswith("multi_select"):
+        return sum(growths)
+    return math.prod(growths, start=1.0)
+
+
+async def _in_own_process(expression: str, text: bytes, max_bytes: int) -> bytes:
+    given = msgspec.json.encode(expression) + b"\n" + text
+    code, output = await run_in_child(select_worker.__file__, given, str(max_bytes))
+    if code == 0:
+        return output
+    if code == 3:
+        raise ValueError(output.decode())
+    raise ToolError("too_large", "This select takes too much time or memory. Write a simpler one.")

@@ -1,0 +1,110 @@
+"""Everything that a reload replaces. A request takes one snapshot and keeps it to the end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rushlight.catalogue.catalogue import Catalogue
+from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.schemas.direct_mode import published
+from rushlight.catalogue.schemas.validation import Validator
+from rushlight.catalogue.sealer import Sealer
+from rushlight.catalogue.search.pager import Pager
+from rushlight.catalogue.search.ranker import Ranker
+from rushlight.catalogue.text import to_json
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.config.settings import Settings
+from rushlight.gateway.config.source_table import SourceSettings
+from rushlight.gateway.events.emitter import EventEmitter
+from rushlight.gateway.sources.base import Definition, LoadedSource
+from rushlight.gateway.store.base import Store
+from rushlight.gateway.tools.admission import Admission
+from rushlight.gateway.tools.results.kept import KeptResults
+from rushlight.gateway.tools.results.limiter import ResultLimiter
+from rushlight.policies.hook_chain import HookChain
+from rushlight.policies.rate_limits import RateLimit
+
+_MAX_PREPARED = 1_000  # Bounds memory when something walks a huge catalogue.
+
+
+@dataclass(frozen=True, slots=True)
+class ServedSource:
+    """A source's part in a snapshot."""
+
+    settings: SourceSettings
+    loaded: LoadedSource
+
+
+@dataclass
+class PreparedOperation:
+    name: str
+    definition: Definition
+    description: str
+    timeout_seconds: float
+    slots: int
+    exact_schema: bool
+    details: str | None = None
+    """Its details reply, once drawn. That is the same for every caller who may see it."""
+
+    @cached_property
+    def validator(self) -> Validator:
+        return Validator(self.name, self.definition.input_schema)
+
+    def listed_schema(self) -> JsonObject:
+        return published(self.definition.input_schema, exact=self.exact_schema)
+
+    @cached_property
+    def header_schema(self) -> JsonObject | None:
+        """The listed schema, if it may tell a client to repeat an argument in a header."""
+        return self.listed_schema() if '"x-mcp-header"' in to_json(self.definition.input_schema) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The settings, catalogue and policy at one moment. It is only ever replaced, never changed."""
+
+    settings: Settings
+    served: Mapping[str, ServedSource]
+    catalogue: Catalogue
+    rankers: list[Ranker]
+    hooks: HookChain
+    sealer: Sealer
+    store: Store
+    admission: Admission
+    events: EventEmitter
+    _prepared: dict[str, PreparedOperation] = field(default_factory=dict)
+
+    @cached_property
+    def limits(self) -> Limits:
+        return self.settings.limits
+
+    @cached_property
+    def pager(self) -> Pager:
+        limits, ttl = self.limits, self.settings.cursors.ttl_seconds
+        return Pager(
+            self.sealer, ttl, limits.default_hits, limits.max_hits, limits.chain_hits, limits.query_bytes
+        )
+
+    @cached_property
+    def rates(self) -> list[RateLimit]:
+        return [table.compiled() for table in self.settings.rate_limits]
+
+    @cached_property
+    def limiter(self) -> ResultLimiter:
+        return ResultLimiter(KeptResults(self.store, self.sealer, self.limits), self.limits)
+
+    def prepare(self, operation: Operation) -> PreparedOperation:
+        if (prepared := self._prepared.get(operation.name)) is None:
+            if len(self._prepared) >= _MAX_PREPARED:
+                del self._prepared[next(iter(self._prepared))]
+            served = self.served[operation.source]
+            definition = served.loaded.define(operation)
+            prepared = self._prepared[operation.name] = PreparedOperation(
+                operation.name,
+                definition,
+                served.settings.description_of(operation) or definition.description,
+                served.settings.timeout_seconds or self.limits.timeout_seconds,
+                served.settings.max_concurrent or self.limits.source_calls,
+                self.settings.exact_schemas,
+            )
+        return prepared

@@ -1,0 +1,19 @@
+import asyncio
+import sys
+
+from rushlight.gateway.system.imports import imported
+from support.documents import write
+
+
+async def test_imports_off_the_loop_take_turns(tmp_path, monkeypatch):
+    slow = "import time\ntime.sleep(0.1)\n"
+    write(
+        tmp_path / "knot_a.py", f"import knot_log\nknot_log.steps += ['in']\n{slow}knot_log.steps += ['out']"
+    )
+    write(tmp_path / "knot_b.py", (tmp_path / "knot_a.py").read_text())
+    write(tmp_path / "knot_log.py", "steps = []")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    await asyncio.gather(imported("knot_a"), imported("knot_b"))
+
+    assert sys.modules["knot_log"].steps == ["in", "out", "in", "out"]
