@@ -23,17 +23,21 @@ class Blob:
 
 
 class Progress(Protocol):
+    """Reports how far a call has come. It reaches only a client that asked for progress."""
+
     async def __call__(
         self, progress: float, total: float | None = None, message: str | None = None
     ) -> None: ...
 
 
 async def ignore_progress(progress: float, total: float | None = None, message: str | None = None) -> None:
-    pass
+    """The default `Progress`, so that a handler never has to check whether anyone is listening."""
 
 
 @dataclass(slots=True)
 class Call:
+    """What a handler is given, once the policy has allowed the call and any approval is in."""
+
     arguments: JsonObject
     """Already valid against the operation's schema."""
     caller: Caller
@@ -54,6 +58,8 @@ class Call:
 
 @dataclass(slots=True)
 class Result:
+    """An operation's answer. `is_error` marks a failure in its own words; the gateway's are `ToolError`."""
+
     content: list[JsonObject | Blob]
     """MCP content blocks, of any size: `deliver` fits them into a reply."""
     is_error: bool = False
@@ -81,4 +87,5 @@ Handler = Callable[[Call], Awaitable[Result | Question]]
 
 
 def text_block(text: str) -> JsonObject:
+    """One item of `Result.content`, in MCP's shape."""
     return {"type": "text", "text": text}

@@ -23,6 +23,8 @@ class AccessToken:
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """A verified identity. `claims` and `token` take no part in equality, and are never in its `repr`."""
+
     issuer: str
     subject: str
     roles: frozenset[str] = frozenset()

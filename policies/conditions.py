@@ -29,7 +29,7 @@ class ConditionError(Exception):
 
 
 class Condition:
-    """Raises `ValueError` for an expression that could never work."""
+    """Compiled once, and equal to another with the same text. Raises `ValueError` if it could never work."""
 
     def __init__(self, text: str) -> None:
         import cel  # It takes a quarter of a second.

@@ -13,6 +13,8 @@ Arguments = Mapping[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """A hook's answer when a bool says too little. It is true if `allowed`, even with `confirm` set."""
+
     allowed: bool
     message: str | None = None
     """For the caller, when a call is refused for its arguments; for the person, when asked to confirm."""

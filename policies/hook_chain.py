@@ -22,6 +22,8 @@ _MAX_VIEWS = 256
 
 
 class HookChain:
+    """With no hooks, all is allowed. A hook denies if it raises, or gives neither True nor a `Decision`."""
+
     def __init__(self, hooks: Sequence[Hook] = ()) -> None:
         self._hooks = list(hooks)
         self._bulk = [cast(BulkHook, hook) for hook in hooks if isinstance(hook, BulkHook)]

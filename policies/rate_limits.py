@@ -16,6 +16,8 @@ Count = Callable[[str, float], Awaitable[int]]
 
 @dataclass(frozen=True, slots=True)
 class RateLimit:
+    """Counts each caller separately, in fixed windows: up to twice `calls` can pass around a window's end."""
+
     key: str
     """The same for the same limit on every replica, and across reloads."""
     calls: int

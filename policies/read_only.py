@@ -11,6 +11,8 @@ _NOT_A_READ = Decision(False, reason="read-only")
 
 
 class ReadOnly:
+    """A hook that hides every operation that is not known to be a read."""
+
     def __call__(self, caller: Caller, operation: Operation, arguments: Arguments | None) -> bool | Decision:
         return operation.read_only or _NOT_A_READ
 

@@ -25,6 +25,8 @@ _BY_DEFAULT = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rule:
+    """With `when`, it judges a call's arguments, so such a `deny` refuses calls but hides nothing."""
+
     label: str
     """How the audit log and `policy explain` name it."""
     effect: Effect
@@ -39,6 +41,8 @@ class Rule:
 
 
 class Rules:
+    """`deny` wins, and `confirm` allows nothing by itself. A condition that cannot be evaluated denies."""
+
     def __init__(self, rules: Sequence[Rule], default_allow: bool = False) -> None:
         self.rules = tuple(rules)
         self._default_allow = default_allow

@@ -22,6 +22,7 @@ class Launcher:
 
 
 def current_launcher() -> Launcher:
+    """The host CLI's while a command runs as `my-tool mcp`, and otherwise Rushlight's own."""
     # -P: the editor's working folder is someone's project, and must not supply modules.
     own = Launcher("rushlight", (sys.executable, "-P", "-m", "rushlight.gateway.cli", "start"))
     context = click.get_current_context(silent=True)  # A worker process has none.

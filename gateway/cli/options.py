@@ -100,6 +100,7 @@ def terminal_options(gateway: "Gateway", embeddings: "Effort") -> "StartOptions"
 
 
 def document_tables(documents: Sequence[str]) -> dict[str, dict[str, str]]:
+    """A source table for each, named after its file. Raises `click.UsageError` at a bad path or a clash."""
     from rushlight.gateway.sources.openapi.locations import document_name
 
     tables: dict[str, dict[str, str]] = {}

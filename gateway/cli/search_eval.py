@@ -15,6 +15,8 @@ DEPTH = 20  # MRR counts no rank beyond one full page.
 
 
 class Labelled(msgspec.Struct):
+    """One line of the file of queries. A hit on any one of its labels counts."""
+
     query: str
     relevant: list[str] | str
 
@@ -25,6 +27,8 @@ class Labelled(msgspec.Struct):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How one query fared. `rank` counts from 1, and is None if no relevant hit is within `DEPTH`."""
+
     query: Labelled
     rank: int | None
     first: str | None
@@ -66,6 +70,7 @@ def scores(ranks: Sequence[int | None]) -> dict[str, float]:
 
 
 async def evaluate(client: LocalClient, catalogue: Catalogue, queries: Sequence[Labelled]) -> JsonObject:
+    """The scores, each query whose first hit is not relevant, and the labels that name no operation."""
     outcomes = [await _try(client, catalogue, query) for query in queries]
     known = {label for operation in catalogue.operations for label in spellings(operation)}
     return {

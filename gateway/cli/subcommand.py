@@ -30,6 +30,7 @@ def run_hosted(
     table: Mapping[str, Any],
     settings: Mapping[str, Any],
 ) -> NoReturn:
+    """Serves the host program as a source, then exits. `word` is the subcommand's name, usually `mcp`."""
     name, own_command = _this_program()
     command = [*map(str, command or own_command)]
     sources = {source or derive_source_name(name): {**table, "command": command}}

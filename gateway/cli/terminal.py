@@ -16,6 +16,7 @@ def printable(text: str) -> str:
 
 
 def ask_at_terminal(question: dict[str, Any]) -> dict[str, Any]:
+    """Prompts on stderr for each field of an elicitation. It always accepts; Ctrl-C raises `click.Abort`."""
     click.echo(printable(question["message"]), err=True)
     content: dict[str, Any] = {}
     for key, field in question["requestedSchema"].get("properties", {}).items():

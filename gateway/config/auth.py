@@ -57,6 +57,8 @@ def _network(value: object) -> IPv4Network | IPv6Network:
 
 
 class TokenTable(Table):
+    """`[auth.tokens.NAME]`: a static bearer token. NAME becomes the caller's subject."""
+
     token: Annotated[Secret, AfterValidator(_usable)]
     roles: Strings = ()
     scopes: Strings = ()
@@ -64,6 +66,8 @@ class TokenTable(Table):
 
 
 class JwtTable(Table):
+    """`[auth.jwt]`: the one issuer whose tokens are accepted, and how their claims make a caller."""
+
     issuer: WebUrl
     audience: Annotated[Strings, AfterValidator(_filled)]
     jwks_url: WebUrl | None = None
@@ -88,6 +92,8 @@ class JwtTable(Table):
 
 
 class ProxyTable(Table):
+    """`[auth.proxy]`: headers that name the caller, believed only on a connection from `addresses`."""
+
     header: HeaderName
     roles_header: HeaderName | None = None
     addresses: Annotated[
@@ -98,10 +104,14 @@ class ProxyTable(Table):
 
 
 class LocalTable(Table):
+    """`[auth.local]`: the roles of whoever runs the process, as the caller over stdio or in a terminal."""
+
     roles: Strings = ()
 
 
 class AuthSettings(Table):
+    """Any mix of methods. With only `local`, HTTP requests need no credentials; see `guards_http`."""
+
     tokens: dict[str, TokenTable] = {}
     jwt: JwtTable | None = None
     proxy: ProxyTable | None = None

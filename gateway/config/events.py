@@ -8,11 +8,15 @@ from rushlight.gateway.config.table import LocalPath, Table, WebUrl
 
 
 class AuditSettings(Table):
+    """`[audit]`. Without this table, a log is kept, on stderr, only if HTTP callers must authenticate."""
+
     file: Literal["stderr", "none"] | LocalPath = Field(default="stderr", union_mode="left_to_right")
     arguments: bool = False
 
 
 class TelemetrySettings(Table):
+    """`[telemetry]`. Each worker serves its metrics on `prometheus_port` plus its own index."""
+
     prometheus_port: int | None = Field(default=None, ge=1, le=65535)
     prometheus_host: str = "127.0.0.1"
     otlp_endpoint: WebUrl | None = None

@@ -10,6 +10,7 @@ _FRAMING_HEADERS = frozenset({"content-length", "transfer-encoding"})
 
 
 def header_name(name: str) -> str:
+    """Returns `name` unchanged. Raises `ValueError` if it is malformed, or is one that frames the body."""
     if not HEADER_NAME.fullmatch(name):
         raise ValueError("is not a header name")
     if name.lower() in _FRAMING_HEADERS:

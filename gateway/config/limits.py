@@ -8,6 +8,8 @@ MB = 1_000_000
 
 
 class Limits(Table):
+    """Bounds on sizes, counts and times. `docs/configuration.md` says what each one applies to."""
+
     default_hits: PositiveInt = 5
     max_hits: PositiveInt = 20
     chain_hits: PositiveInt = 100

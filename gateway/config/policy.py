@@ -42,6 +42,8 @@ class _About(SelectorTable):
 
 
 class RuleTable(_About):
+    """One of `[[policy.rules]]`. Without a `name`, logs call it by its position, from 1."""
+
     effect: Effect
     name: str | None = None
     when: Annotated[Condition, PlainValidator(_condition)] | None = None
@@ -49,6 +51,8 @@ class RuleTable(_About):
 
 
 class PolicySettings(Table):
+    """`[policy]`. With no `default`, what no rule allows is denied, unless `hook` is all that is set."""
+
     default: Literal["allow", "deny"] | None = None
     rules: tuple[RuleTable, ...] = ()
     hook: Annotated[Hook, PlainValidator(_hook)] | None = None
@@ -65,6 +69,8 @@ class PolicySettings(Table):
 
 
 class RateLimitTable(_About):
+    """One of `[[rate_limits]]`. Changing any of its keys starts its counts afresh."""
+
     calls: PositiveInt
     seconds: PositiveFloat = 60
     each_operation: bool = False

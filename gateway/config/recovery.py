@@ -15,6 +15,7 @@ Read = Callable[[Mapping[str, Any]], Any]
 
 
 def recover_auth(table: Any, before: AuthSettings | None, read: Read) -> AuthSettings | None:
+    """The valid parts of `table`, and `before`'s for the broken ones. A token that was removed stays out."""
     if not isinstance(table, Mapping) or not isinstance(listed := table.get("tokens", {}), Mapping):
         return before
     before = before or AuthSettings()
@@ -42,6 +43,10 @@ def recover_auth(table: Any, before: AuthSettings | None, read: Read) -> AuthSet
 
 
 def recover_policy(table: Any, before: PolicySettings | None, read: Read) -> PolicySettings | None:
+    """The valid rules of `table`, and every restriction of `before`.
+
+    New permissions wait while any broken part might have been meant to restrict them.
+    """
     if not isinstance(table, Mapping) or not isinstance(listed := table.get("rules", []), list):
         return before
     before = before or PolicySettings(default="allow")

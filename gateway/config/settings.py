@@ -30,11 +30,15 @@ def _strong(key: Secret) -> Secret:
 
 
 class CursorSettings(Table):
+    """`[cursors]`. Its keys seal every token that the gateway issues. With none, each start makes its own."""
+
     keys: tuple[Annotated[Secret, AfterValidator(_strong)], ...] = ()
     ttl_seconds: PositiveFloat = 600
 
 
 class HttpSettings(Table):
+    """`[http]`. A reload does not change it: edits take effect at the next start."""
+
     public_url: WebUrl | None = None
     allowed_hosts: Strings = ()
     allowed_origins: Strings = ()
@@ -47,6 +51,8 @@ class HttpSettings(Table):
 
 
 class FileSettings(Table):
+    """`[files]`: the folders from which a local caller may pass a file by its path."""
+
     upload_folders: tuple[LocalPath, ...] = ()
 
 
@@ -64,6 +70,8 @@ def _model(value: Any, info: ValidationInfo) -> str | Path | None:
 
 
 class SearchSettings(Table):
+    """`[search]`. A `model` of None, written "none", means ranking by keywords only."""
+
     model: Annotated[str | Path | None, PlainValidator(_model)] = Field(
         default_factory=lambda: os.environ.get("RUSHLIGHT_MODEL") or DEFAULT_MODEL, validate_default=True
     )
@@ -71,6 +79,8 @@ class SearchSettings(Table):
 
 
 class Settings(Table):
+    """A whole configuration, with its included files and `source_defaults` already merged into `sources`."""
+
     mode: Mode = "compact"
     read_only: bool = False
     pin: Strings = ()

@@ -23,6 +23,8 @@ Selectors = Annotated[tuple[SelectorTable, ...], BeforeValidator(_as_selectors)]
 
 
 class OverrideTable(Table):
+    """`[sources.NAME.overrides.OPERATION]`: corrections to what a source says. None changes nothing."""
+
     description: str | None = None
     aliases: Strings = ()
     title: str | None = None
@@ -37,6 +39,8 @@ class OverrideTable(Table):
 
 
 class SourceSettings(Table):
+    """The base of each kind's table. Where a time-out or a cap on calls is None, `[limits]` gives it."""
+
     description: str = ""
     owner: str = ""
     timeout_seconds: PositiveFloat | None = None

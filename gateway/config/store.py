@@ -20,6 +20,8 @@ def _store_url(url: Secret) -> Secret:
 
 
 class StoreSettings(Table):
+    """`[store]`. Replicas that share state need the same `url`, `prefix` and `cursors.keys`."""
+
     url: Annotated[Secret, AfterValidator(_store_url)] | None = None
     """Without one, the store is this process's memory."""
     prefix: str = Field(default="rushlight", pattern=r"^[\w.:-]{1,64}$")

@@ -14,6 +14,8 @@ NOT_A_WEB_URL = "should be an http:// or https:// URL"
 
 
 class Table(BaseModel):
+    """Frozen, and refuses unknown keys. Its errors leave out the value given, which may be a secret."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
 
 
@@ -24,10 +26,12 @@ def folder_of(info: ValidationInfo) -> Path:
 
 
 def listed(value: Any) -> Any:
+    """Lets a lone string stand for a list of one. Anything else passes unchanged, to be validated."""
     return [value] if isinstance(value, str) else value
 
 
 def names_server(url: str, schemes: tuple[str, ...]) -> bool:
+    """Whether `url` has one of `schemes`, a host, and no unusable port. It never raises."""
     try:
         parts = urlsplit(url)
         return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
@@ -36,6 +40,7 @@ def names_server(url: str, schemes: tuple[str, ...]) -> bool:
 
 
 def is_loopback(host: str) -> bool:
+    """True for `localhost` and for a loopback address written out. No name is resolved."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -43,6 +48,7 @@ def is_loopback(host: str) -> bool:
 
 
 def web_url(url: str) -> str:
+    """Returns `url` unchanged. Raises `ValueError`, without quoting it, unless it is HTTP or HTTPS."""
     if not names_server(url, ("http", "https")):
         raise ValueError(NOT_A_WEB_URL)
     return url
@@ -58,6 +64,8 @@ Strings = Annotated[tuple[str, ...], BeforeValidator(listed)]
 
 
 class SelectorTable(Table):
+    """The keys that choose operations, for rules, rate limits, `include` and `exclude` alike."""
+
     operations: Strings | None = None
     sources: Strings | None = None
     tags: Strings | None = None

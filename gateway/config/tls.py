@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class TlsTable(Table):
+    """Its files must exist when it is validated, but are read only by `context`."""
+
     ca: LocalPath | None = None
     """PEM certificates to trust beside the system's."""
     certificate: LocalPath | None = None

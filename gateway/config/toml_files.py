@@ -12,6 +12,7 @@ MAX_FILE_BYTES = 10_000_000
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Leaves `${…}` as written, and accepts a byte order mark. Raises `ConfigError`, naming the file."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ConfigError(f"{path}: a configuration file is at most {MAX_FILE_BYTES:,} bytes")
@@ -43,6 +44,7 @@ def interpolated(value: Any, path: Path | None, key: str) -> Any:
 
 
 def included_paths(patterns: list[str], folder: Path) -> list[Path]:
+    """In the order of `patterns`, each one's matches sorted, and no file twice. A path may not exist."""
     paths: list[Path] = []
     for pattern in patterns:
         # A plain name that matches nothing is kept, so that reading it says what is missing.

@@ -16,6 +16,7 @@ T = TypeVar("T", bound=BaseModel)
 
 
 def validate(model: type[T], table: Any, folder: Path, *where: str) -> T:
+    """Paths are relative to `folder`. Raises `ConfigError` with a line for each fault, keyed from `where`."""
     try:
         return model.model_validate(table, context={"folder": folder})
     except ValidationError as error:
@@ -25,6 +26,7 @@ def validate(model: type[T], table: Any, folder: Path, *where: str) -> T:
 def validate_source(
     name: str, table: Any, defaults: Mapping[str, Any], folder: Path, kinds: Sequence[Kind]
 ) -> SourceSettings:
+    """Finds the table's kind by its keys, and adds the `defaults` that it takes. Raises `ConfigError`."""
     if not is_source_name(name):
         raise ConfigError(
             f"sources.{name}: a source's name is at most {MAX_SOURCE_NAME} letters, digits and hyphens, "
@@ -41,6 +43,7 @@ def validate_source(
 
 
 def check_source_defaults(defaults: Any, kinds: Sequence[Kind]) -> Mapping[str, Any]:
+    """Raises `ConfigError` for a key that no kind takes. Values are checked when a source inherits them."""
     defaults = {} if defaults is None else defaults
     if not isinstance(defaults, Mapping):
         raise ConfigError("source_defaults: should be a table")

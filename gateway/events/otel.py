@@ -15,6 +15,8 @@ _W3C = TraceContextTextMapPropagator()  # Not baggage: that is a caller's own te
 
 
 class OtelSink:
+    """A span for each request, and histograms of time and size. The span's context replaces `event.trace`."""
+
     def __init__(self) -> None:
         self._tracer, meter = trace.get_tracer("rushlight"), metrics.get_meter("rushlight")
         self._duration = meter.create_histogram(

@@ -20,6 +20,8 @@ HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security
 
 
 class AiohttpTransport:
+    """The `Transport` for real networks. It keeps no cookies, and must be made inside the event loop."""
+
     def __init__(self, policy: HttpPolicy) -> None:
         self._tls, self._connect_seconds = policy.tls, policy.connect_seconds
         self._proxies: dict[str, URL | None] = {}

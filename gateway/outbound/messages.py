@@ -10,6 +10,8 @@ ERROR_BODY_BYTES = 256_000  # Enough to get past the styles and scripts that ope
 
 @dataclass(slots=True)
 class Request:
+    """Unless it is `repeatable`, it is not sent again when a connection drops."""
+
     method: str
     origin: str
     target: str
@@ -28,6 +30,8 @@ class Request:
 
 @dataclass(slots=True)
 class Response:
+    """Of any status, with the body already read and the connection released."""
+
     status: int
     headers: dict[str, str]
     """Names in lower case; a repeated header's values joined by commas."""
@@ -49,6 +53,8 @@ class CutOff(Exception):
 
 
 class Transport(Protocol):
+    """Carries a request over the network, or to an ASGI app in this process."""
+
     async def send(self, request: Request, max_bytes: int) -> Response:
         """Follows no redirect. Raises `NotSent` or `CutOff`, with a reason that holds no secret."""
 
@@ -56,6 +62,7 @@ class Transport(Protocol):
 
 
 def body_limit(status: int, max_bytes: int) -> int:
+    """How many bytes of a body to read. An error's has a fixed limit, whatever `max_bytes` is."""
     return max_bytes if status < 400 else ERROR_BODY_BYTES
 
 

@@ -10,6 +10,7 @@ REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 def follow(request: Request, response: Response) -> Request | None:
+    """The next request, with the same method, headers and body, or None if it must not be made."""
     if "location" not in response.headers:
         return None
     try:

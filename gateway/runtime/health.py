@@ -10,6 +10,7 @@ from rushlight.gateway.system.secrets import mask
 
 
 async def report(runtime: Runtime) -> JsonObject:
+    """What `rushlight check` and the explorer show. Secrets are masked in each source's problems."""
     sources = [
         _of_source(state, runtime.policy.held.get(name)) for name, state in runtime.sources.states.items()
     ]

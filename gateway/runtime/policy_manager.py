@@ -25,7 +25,10 @@ _MAX_DEPARTED = 100
 
 
 class PolicyManager:
-    """Raises `ConfigError`."""
+    """Builds each snapshot's hooks, so that no reload lets an operation out from under a rule by accident.
+
+    Raises `ConfigError` if the settings have `[auth]`, and there is neither `[policy]` nor a hook.
+    """
 
     def __init__(self, settings: Settings, hook: Hook | None) -> None:
         if settings.auth and settings.policy is None and hook is None:

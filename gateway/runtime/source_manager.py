@@ -34,6 +34,8 @@ class SourceState:
 
 
 class SourceManager:
+    """Loads in the background, and retries remote failures. Calls `changed` when a new snapshot is due."""
+
     def __init__(self, cache_folder: Path, changed: Callable[[], None]) -> None:
         self.states: dict[str, SourceState] = {}
         self.broken_tables: dict[str, str] = {}

@@ -8,6 +8,7 @@ from rushlight.gateway.errors import ConfigError
 
 
 def listen(host: str, port: int, *, authenticated: bool = False) -> socket.socket:
+    """Prefers IPv4. Raises `ConfigError` if it cannot bind, or beyond loopback unless `authenticated`."""
     try:
         found = socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
@@ -22,5 +23,6 @@ def listen(host: str, port: int, *, authenticated: bool = False) -> socket.socke
 
 
 def url_of(listener: socket.socket) -> str:
+    """The origin as it was really bound, so with the port that the system chose in place of 0."""
     host, port, *_ = listener.getsockname()
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

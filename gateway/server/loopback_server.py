@@ -9,6 +9,8 @@ _SHUTDOWN_SECONDS = 2
 
 
 class LoopbackServer(uvicorn.Server):
+    """Leaves logging as it is, and returns at a signal, so that its caller can still clean up."""
+
     def __init__(self, app: ASGIApp) -> None:
         super().__init__(
             uvicorn.Config(

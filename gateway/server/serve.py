@@ -34,10 +34,13 @@ def stream(
 
 
 def listen_for(settings: Settings, host: str, port: int) -> socket.socket:
+    """As `listen`, allowing an address beyond loopback only if `[auth]` makes HTTP callers authenticate."""
     return listen(host, port, authenticated=bool(settings.auth and settings.auth.guards_http))
 
 
 def stream_on(gateway: Gateway, listener: socket.socket, wire_log: str | Path | None = None) -> None:
+    """As `stream`, on a socket that is already bound, such as the one that workers share."""
+
     async def main() -> None:
         try:
             await start(gateway, "rushlight.gateway.server.http.uvicorn_server")

@@ -12,6 +12,8 @@ from rushlight.gateway.system.secrets import mask
 
 
 class WireLog:
+    """Appends, with known secrets masked. Raises `ConfigError` if the file cannot be opened."""
+
     def __init__(self, path: Path) -> None:
         try:
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)

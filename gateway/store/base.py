@@ -8,6 +8,7 @@ VALUE_OVERHEAD = 512  # Charged for each value, so that many tiny ones are bound
 
 
 def no_room() -> ToolError:
+    """What `Store.keep` raises when a value would not fit even if all its owner's others were dropped."""
     return ToolError("too_large", "The gateway has no room to keep this much. Ask for less, or try later.")
 
 

@@ -8,6 +8,8 @@ from rushlight.gateway.store.base import VALUE_OVERHEAD, no_room
 
 
 class MemoryStore:
+    """Values and counters expire when the store is next used. Only values count towards the limits."""
+
     def __init__(self, owner_bytes: int, total_bytes: int, clock: Callable[[], float] = time.time) -> None:
         self._owner_bytes, self._total_bytes, self._clock = owner_bytes, total_bytes, clock
         self._values: dict[str, tuple[str, bytes]] = {}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 
 def cache_folder() -> Path:
+    """`RUSHLIGHT_CACHE_DIR`, or else the platform's usual place. It may not exist yet."""
     if chosen := os.environ.get("RUSHLIGHT_CACHE_DIR"):
         return Path(os.path.expanduser(chosen)).absolute()
     import platformdirs

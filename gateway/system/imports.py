@@ -17,6 +17,8 @@ _turn = threading.Lock()
 
 
 async def imported(name: str) -> ModuleType:
+    """Imports on a thread, once any other such import has ended. Its pydantic models are built lazily."""
+
     def in_turn() -> ModuleType:
         with _turn, _validators_deferred():
             return import_module(name)

@@ -12,6 +12,8 @@ from rushlight.policies.rate_limits import RateLimit, spend
 
 
 class Admission:
+    """Caps each source's calls in this process, and counts rate limits in the store, which replicas share."""
+
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self._store, self._clock = store, clock
         self._own_counts = MemoryStore(0, 0, clock)

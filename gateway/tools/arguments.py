@@ -11,6 +11,7 @@ _CONTAINERS = (dict, list)
 
 
 def read_arguments(given: Any, max_depth: int) -> JsonObject:
+    """Takes an object, its JSON text, or nothing. Raises `invalid_arguments` otherwise, or if too deep."""
     if given is None or given == "":
         return {}
     if isinstance(given, str):
@@ -35,6 +36,7 @@ def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonO
 
 
 def recorded(name: str, arguments: JsonObject) -> bytes:
+    """The call as JSON, kept with a long result for the policy to judge again. Raises `invalid_arguments`."""
     try:
         return msgspec.json.encode((name, arguments))
     except (TypeError, UnicodeError) as error:  # Only a program in this process can give such values.

@@ -20,6 +20,8 @@ Outcome = Literal["hidden", "visible", "denied", "confirm", "allowed", "absent",
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """For the operator only: unlike a caller's reply, it tells a hidden operation from an absent one."""
+
     outcome: Outcome
     reason: str
     message: str | None = None
@@ -35,6 +37,8 @@ class _Stranger(Table):
 
 
 class Case(Table):
+    """One decision that `policy test` asserts. `caller` is a name for `caller_for`, or a table of its own."""
+
     caller: str | _Stranger
     operation: str
     arguments: dict[str, Any] | None = None
@@ -42,6 +46,8 @@ class Case(Table):
 
 
 class Cases(Table):
+    """The file that `policy test` reads. An empty one is refused, since it would always pass."""
+
     cases: Annotated[list[Case], Field(min_length=1)]
 
 

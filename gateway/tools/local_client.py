@@ -20,6 +20,8 @@ Ask = Callable[[JsonObject], JsonObject]
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A tool's answer. A failed call does not raise: look at `failed` and `code`."""
+
     result: JsonObject
     """Exactly what an assistant would get: MCP's `CallToolResult`."""
 
@@ -49,6 +51,8 @@ class Reply:
 
 
 class LocalClient:
+    """Acts as one caller, under the same policy and limits as any client. It follows reloads."""
+
     def __init__(self, snapshot: Callable[[], Snapshot], caller: Caller, files: Files) -> None:
         self._snapshot, self._caller, self._files = snapshot, caller, files
 

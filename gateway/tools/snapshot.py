@@ -37,6 +37,8 @@ class ServedSource:
 
 @dataclass
 class PreparedOperation:
+    """An operation's definition with its source's settings applied, built on first use in each snapshot."""
+
     name: str
     definition: Definition
     description: str

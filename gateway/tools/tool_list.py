@@ -77,6 +77,7 @@ async def own_tools(snapshot: Snapshot, operations: list[Operation]) -> list[Jso
 async def visible_operations(
     snapshot: Snapshot, caller: Caller, among: Mask | None = None
 ) -> list[Operation]:
+    """All that the policy lets `caller` see, in the catalogue's order. `among` narrows it further."""
     view = snapshot.hooks.view(caller, snapshot.catalogue)
     masks = [mask for mask in (view.mask, among) if mask is not None]
     return await view.take(view.places(reduce(and_, masks) if masks else None))

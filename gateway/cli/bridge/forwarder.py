@@ -20,6 +20,8 @@ _LAST_ANSWERS_SECONDS = 2  # Enough for `echo … | rushlight bridge URL` over a
 
 
 class Bridge:
+    """Forwards messages concurrently. A request that fails on the way is answered with a JSON-RPC error."""
+
     def __init__(self, streams: StdioStreams, remote: RemoteServer) -> None:
         self._streams, self._remote = streams, remote
         self._session, self._routing = Session(remote, self._deliver), Routing()

@@ -32,10 +32,13 @@ class SessionLost(RemoteError):
 
 
 def cut_off(cause: str) -> RemoteError:
+    """The error for a request that may have reached the server, and so must not be sent again."""
     return RemoteError(f"No answer came ({cause}). The outcome is unknown; the request was not sent again.")
 
 
 class RemoteServer:
+    """Follows no redirect, and tries a request again only if no connection was made."""
+
     def __init__(self, url: str, headers: Mapping[str, Secret], auth: httpx2.Auth, max_bytes: int) -> None:
         self._url, self._headers, self._max_bytes = url, headers, max_bytes
         self.client = httpx2.AsyncClient(auth=auth, **httpx_client.options(HttpPolicy()))

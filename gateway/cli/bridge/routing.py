@@ -29,6 +29,8 @@ def stated_version(message: Message) -> str | None:
 
 
 class Routing:
+    """Remembers from `tools/list` which arguments each tool wants repeated as headers."""
+
     def __init__(self) -> None:
         self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}
 

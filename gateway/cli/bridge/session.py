@@ -17,6 +17,8 @@ _GOODBYE_SECONDS = 1
 
 
 class Session:
+    """Keeps the client's `initialize` and log level, to replay them if the server loses the session."""
+
     def __init__(self, remote: RemoteServer, deliver: Deliver) -> None:
         self._remote, self._deliver = remote, deliver
         self.headers: dict[str, str] = {}  # Replaced, never changed: its identity tells sessions apart.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def warn(message: str) -> None:
+    """Writes to stderr with control characters escaped, so `message` may quote anyone's file."""
     click.echo(f"{click.style('warning', fg='yellow')} {printable(message)}", err=True)
 
 

@@ -102,6 +102,7 @@ def call(options: CatalogueOptions, whole: bool, as_json: bool) -> None:
 
 
 def expect_words(words: Sequence[str], most: int, wanted: str) -> None:
+    """Raises `click.UsageError`, asking for `wanted`, unless there are from one to `most` words."""
     if not 1 <= len(words) <= most:
         raise click.UsageError(f"Give {wanted}.")
 

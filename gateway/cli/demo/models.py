@@ -6,10 +6,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Model(BaseModel):
+    """Refuses unknown fields. A docstring on a body or a reply would be published in the OpenAPI document."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class Page(Model):
+    """The query string of a route that lists records."""
+
     text: str = Field(default="", description="Keep only records that contain this text, in any case.")
     limit: int = Field(default=20, ge=1, le=100, description="How many records to return.")
     offset: int = Field(default=0, ge=0, description="How many records to skip.")
@@ -74,6 +78,8 @@ class Delivery(Model):
 
 
 class Threshold(Model):
+    """The query string of the low-stock report."""
+
     below: int = Field(default=5, ge=1, description="Stock under this number is low.")
 
 

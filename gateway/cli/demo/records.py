@@ -12,6 +12,8 @@ from rushlight.gateway.cli.demo.routes import Route
 
 
 class Records:
+    """Ids count from 1 and are never reused. `meaning` is a sentence that ends each route's description."""
+
     def __init__(self, model: type[Model], meaning: str, *first: Model) -> None:
         self._model, self._meaning, self._noun = model, meaning, model.__name__.lower()
         self._ids = count(1)

@@ -17,6 +17,8 @@ from rushlight.catalogue.operation import JsonObject
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    """One operation of the shop's API. `name` is its `operationId`."""
+
     method: str
     path: str
     name: str
@@ -51,6 +53,7 @@ class _Untitled(GenerateJsonSchema):
 
 
 def document(info: JsonObject, routes: Sequence[Route]) -> JsonObject:
+    """OpenAPI 3.1, with each operation tagged by the first segment of its path."""
     components: JsonObject = {}
 
     def schema_of(kind: Any) -> JsonObject:

@@ -15,6 +15,8 @@ INFO = {"title": "A lamp shop", "description": "Products, orders, customers and 
 
 
 class Shop:
+    """Held in memory. Each handler's docstring is published as its operation's summary and description."""
+
     def __init__(self) -> None:
         self.products = Records(
             m.Product,

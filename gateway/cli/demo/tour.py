@@ -19,6 +19,8 @@ ERRAND = "Order 2 arrived damaged. Refund it."
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One tool call that succeeded, with the first text block of its reply parsed as JSON."""
+
     tool: str
     arguments: JsonObject
     reply: JsonObject
@@ -41,6 +43,8 @@ class Opening:
 
 @dataclass(frozen=True, slots=True)
 class Tour:
+    """All that `rushlight demo` prints. The sales reports show that the refund really happened."""
+
     compact: Opening
     direct: Opening
     search: Step
@@ -55,6 +59,8 @@ class TourError(Exception):
 
 
 async def take_tour(table: Mapping[str, str]) -> Tour:
+    """Starts a gateway in each mode, and refunds order 2. A `TourError` comes in an exception group."""
+
     async def direct_opening() -> Opening:
         async with _client(table, "direct") as client:
             return await _opening(client)

@@ -21,6 +21,7 @@ _OPENAPI_HINTS = ['# headers = { Authorization = "Bearer ${TOKEN}" }', "# timeou
 
 
 def render(draft: Draft) -> str:
+    """The text of the TOML file. A table that is off is written as a comment, under the reason."""
     blocks = [_OPENING]
     for name, table in draft.tables.items():
         lines = [f"[sources.{name}]", *(f"{key} = {_toml(value)}" for key, value in table.items())]

@@ -37,6 +37,7 @@ class Draft:
 
 
 def literal(text: str) -> str:
+    """Escapes `${`, so that the configuration reads `text` as it is and fills nothing in."""
     return text.replace("${", "$${")
 
 
@@ -51,6 +52,8 @@ def _unused(name: str, taken: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Importer:
+    """Adds entries to `draft`, moving likely secrets to files. One that it cannot use becomes a note."""
+
     draft: Draft
     workspace: Path
     expands: bool

@@ -16,6 +16,8 @@ _SCALARS = json.JSONDecoder()
 
 @dataclass(slots=True)
 class Node:
+    """A value, parsed from `text[start:end]`. Only an object has `members`."""
+
     start: int
     end: int
     value: Any
@@ -28,6 +30,8 @@ class Node:
 
 @dataclass(slots=True)
 class Member:
+    """A key and its value. `start` and `comma` are offsets in the text; `comma` is None if none follows."""
+
     key: str
     before: int
     """The end of the brace or comma that precedes it."""

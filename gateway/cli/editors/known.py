@@ -9,6 +9,8 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class Editor:
+    """`name` is its command, `title` is for people, and `section` is the JSON key that holds its servers."""
+
     name: str
     title: str
     section: str

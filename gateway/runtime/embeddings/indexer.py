@@ -28,6 +28,8 @@ _BATCH = 64
 
 
 class Indexer:
+    """Serves one model, which it loads on first use. The slow work runs off the event loop."""
+
     def __init__(self, model: str | Path, cache_folder: Path) -> None:
         self.model = model
         self._models, self._vectors = Cache(cache_folder / "models"), Cache(cache_folder / "vectors")

@@ -24,6 +24,8 @@ class ModelError(Exception):
 
 
 class ModelFiles(msgspec.Struct, frozen=True, array_like=True):
+    """Two paths, a digest of both files' contents, and the versions that they had when it was taken."""
+
     weights: str
     tokenizer: str
     digest: str

@@ -13,10 +13,13 @@ _DIGEST_BYTES = 8
 
 
 def passage_digest(passage: str) -> bytes:
+    """Finds a passage's vector again in a later version of its source, so that it is embedded only once."""
     return hashlib.blake2s(passage.encode(), digest_size=_DIGEST_BYTES).digest()
 
 
 class VectorCache:
+    """`model` is the digest of the model's files. It is part of every key, so models never share vectors."""
+
     def __init__(self, cache: Cache, model: str) -> None:
         self._cache, self._model = cache, model
         self._held: dict[SourceIndex, Rows] = {}

@@ -29,6 +29,8 @@ class _Verified(NamedTuple):
 
 
 class JwtVerifier:
+    """Remembers each token that it has verified, until the token expires or the keys are fetched again."""
+
     def __init__(self, settings: JwtTable, clock: Callable[[], float]) -> None:
         self.settings, self._clock = settings, clock
         self._keys = IssuerKeys(settings, clock)

@@ -37,6 +37,8 @@ class _KeySet(msgspec.Struct):
 
 
 class IssuerKeys:
+    """Concurrent requests share one fetch, and fetches are at least `REFETCH_SECONDS` apart."""
+
     def __init__(self, settings: JwtTable, clock: Callable[[], float]) -> None:
         self._settings, self._clock = settings, clock
         self.held: list[jwt.PyJWK] = []

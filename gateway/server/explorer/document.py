@@ -12,6 +12,8 @@ _SCRIPTS = ("dom", "schema", "form", "result", "operation", "browse", "operator"
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """Its script and style are inline, and `policy` names them by digest: editing `html` can disable them."""
+
     html: str
     policy: str
     """Its content security policy: its own script and style, and no way to turn text into markup."""
@@ -19,6 +21,8 @@ class Document:
 
 @cache
 def document(transport: Literal["page", "app"]) -> Document:
+    """Built once for each transport. The page calls its own origin; the app talks only to its host."""
+
     def read(name: str) -> str:
         return files("rushlight.gateway.server.explorer").joinpath("assets", name).read_text("utf-8")
 

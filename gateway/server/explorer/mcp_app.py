@@ -11,6 +11,8 @@ from rushlight.gateway.tools.explore import APP_URI
 
 
 def offer_app(server: Server[Any]) -> None:
+    """Takes over `resources/list` and `resources/read`, to serve the explorer as the only resource."""
+
     async def list_resources(ctx: object, params: object) -> types.ListResourcesResult:
         resource = types.Resource(uri=APP_URI, name="explorer", mime_type=APP_MIME_TYPE)
         return types.ListResourcesResult(resources=[resource])

@@ -21,12 +21,14 @@ _HIDDEN_AMONG = 10
 
 
 async def callers(gateway: Gateway) -> JsonObject:
+    """Whom the operator can act as: the local user, each static token, and each role that a rule names."""
     auth, policy = gateway.settings.auth, gateway.settings.policy
     roles = {role for rule in (policy.rules if policy else ()) for role in rule.roles or ()}
     return {"callers": ["local", *(auth.tokens if auth else ()), *(f"role:{role}" for role in sorted(roles))]}
 
 
 async def decision(gateway: Gateway, caller: Caller, name: str, arguments: Any = None) -> JsonObject:
+    """What `policy explain` would say. Nothing runs, and without `arguments` only visibility is judged."""
     return asdict(await explain(gateway.snapshot, caller, name, arguments))
 
 

@@ -45,6 +45,8 @@ class _Asked(msgspec.Struct):
 
 
 class ExplorerPage:
+    """An ASGI app. The HTML is open to anyone on this machine, and every other path needs `token`."""
+
     def __init__(self, gateway: Gateway, own_url: str) -> None:
         self.token = secrets.token_urlsafe(24)
         self._gateway = gateway

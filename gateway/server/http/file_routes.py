@@ -13,6 +13,7 @@ _STATUS = {"invalid_cursor": 404, "too_large": 413}
 
 
 async def serve_file(request: Request, files: SignedUrlFiles, token: str) -> Response:
+    """The signed `token` is the only credential. A `ToolError` becomes a response in plain text."""
     try:
         if request.method in ("GET", "HEAD"):
             return await _download(files, token)

@@ -29,6 +29,8 @@ Recheck = Callable[[Scope], Awaitable[object]]
 
 
 class StreamableEndpoint:
+    """Tries the fast path, then the SDK's transport. It caps each caller's sessions and listening streams."""
+
     def __init__(self, gateway: Gateway, files: Callable[[], Files], *, direct: bool) -> None:
         self._files = files
         self._settings = settings = gateway.settings.http

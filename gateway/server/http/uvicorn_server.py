@@ -112,6 +112,7 @@ class _WebServer(uvicorn.Server):
 
 
 async def serve_http(gateway: Gateway, listener: socket.socket, url: str, wire_log: WireLog | None) -> None:
+    """Serves a started gateway until SIGTERM or SIGINT, then drains its calls. It leaves the gateway open."""
     app = HttpApp(gateway, url, wire_log)
     async with app.running():
         logger.info("Serving %s operations at %s%s", f"{len(gateway.snapshot.catalogue):,}", url, PATH)

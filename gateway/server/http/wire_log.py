@@ -6,6 +6,7 @@ from rushlight.gateway.server.wire_log import WireLog
 
 
 def logged(wire_log: WireLog, receive: Receive, send: Send) -> tuple[Receive, Send]:
+    """Wraps an ASGI pair. A body is recorded once it is whole, and an event stream line by line."""
     request, reply = bytearray(), bytearray()
     events = False
 

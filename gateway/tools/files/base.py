@@ -18,6 +18,8 @@ _NAMES_A_FILE = re.compile(
 
 
 class Files(ABC):
+    """How bytes reach a caller and come from one. `owner` is always a `Caller.identity`."""
+
     @abstractmethod
     async def publish(self, owner: str, blob: Blob) -> tuple[str, str]:
         """A URI at which the caller finds `blob`, and its file name."""
@@ -45,10 +47,12 @@ class Files(ABC):
 
 
 def file_too_large(max_bytes: int) -> ToolError:
+    """The one refusal for an argument over `limits.upload_bytes`, whether it came by path or by upload."""
     return ToolError("too_large", f"A file is at most {max_bytes:,} bytes.")
 
 
 def not_a_file(reason: str) -> ToolError:
+    """For an argument that looks like a file's name but cannot be read. `reason` is a whole sentence."""
     advice = 'Call the tool "upload" to learn how to pass a file. To send this very text, use a data: URL.'
     return ToolError("invalid_arguments", f"{reason} {advice}")
 
@@ -60,4 +64,5 @@ def safe_name(blob: Blob) -> str:
 
 
 def media_type_of(name: str) -> str:
+    """Guessed from the extension alone. An unknown one gives `application/octet-stream`."""
     return mimetypes.guess_type(name)[0] or OCTETS

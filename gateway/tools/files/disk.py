@@ -18,6 +18,8 @@ from rushlight.gateway.tools.files.base import Files, file_too_large, media_type
 
 
 class DiskFiles(Files):
+    """Reads only under `files.upload_folders` and what it wrote. It serves one user, so ignores `owner`."""
+
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._settings = settings
         self._written: deque[tuple[Path, int, float]] = deque()

@@ -18,6 +18,8 @@ _ANYONE = ""  # A URL is itself the credential: curl has no other.
 
 @dataclass(frozen=True, slots=True)
 class SignedUrlFiles(Files):
+    """The bytes are in the store, so any replica can serve a URL. A handle works only for its owner."""
+
     store: Store
     sealer: Sealer
     limits: Limits

@@ -45,10 +45,13 @@ class _Place(msgspec.Struct, array_like=True):
 
 
 def gone() -> ToolError:
+    """One answer for a cursor that is forged, expired, someone else's or no longer allowed."""
     return ToolError("invalid_cursor", "This cursor is not valid, or has expired. Call the tool again.")
 
 
 class KeptResults:
+    """A cursor works only for the caller who got it, and the policy judges the call again at each read."""
+
     def __init__(self, store: Store, sealer: Sealer, limits: Limits) -> None:
         self._store, self._sealer, self._limits = store, sealer, limits
         self._selecting: set[str] = set()

@@ -22,6 +22,8 @@ _MAX_BLOCKS = 200
 
 @dataclass(frozen=True, slots=True)
 class ResultLimiter:
+    """Text that is too long is kept and paged. Bytes become links, except for a few small blocks."""
+
     kept: KeptResults
     limits: Limits
 

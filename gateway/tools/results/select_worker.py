@@ -40,6 +40,7 @@ def evaluate(expression: str, text: bytes) -> bytes:
 
 
 def limit_resources() -> None:
+    """Caps this process's memory and CPU time for good, so it is for a child process. Linux only."""
     if sys.platform == "linux":
         import resource
 

@@ -16,6 +16,7 @@ _GROWING_FUNCTIONS = ("join", "to_string", "merge")
 
 
 async def select(expression: str, text: bytes, max_bytes: int) -> bytes:
+    """Costly work goes to a child process, whose output `max_bytes` bounds. Raises `ToolError`."""
     try:
         tree = jmespath.compile(expression).parsed
         if len(text) * _steps(tree) * _growth(tree) <= _INLINE_WORK:

@@ -25,6 +25,8 @@ Shape = dict[str, "Shape"] | tuple[int, "Shape"] | None
 
 
 class Sketch(NamedTuple):
+    """Goes with the first page of a long result. An array's items are described from its first few."""
+
     shape: str
     """Such as `{items:[3000 of {id,user:{login}}],total}`."""
     example: str
