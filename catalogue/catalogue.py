@@ -21,6 +21,8 @@ Mask = NDArray[np.bool_]
 
 
 class Catalogue:
+    """Never changed once built. A "place" is a position in `operations`, the same on every replica."""
+
     def __init__(self, indexes: Iterable[SourceIndex] = ()) -> None:
         # Sorted, so that replicas agree whichever source happened to load first.
         self.indexes = {index.source: index for index in sorted(indexes, key=lambda s: s.source)}

@@ -7,6 +7,8 @@ from rushlight.catalogue.selector import Selector
 
 
 class Override(Struct, frozen=True):
+    """A `description` replaces the summary too, and `aliases` add to the entry's own."""
+
     description: str | None = None
     aliases: tuple[str, ...] = ()
     annotations: dict[str, bool | str] = {}

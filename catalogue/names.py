@@ -17,6 +17,7 @@ _NOT_PORTABLE = re.compile(r"[^A-Za-z0-9_-]+")
 
 
 def is_source_name(name: str) -> bool:
+    """No underscore is allowed, so the first one in an operation's name always ends its source's."""
     return name != RESERVED_SOURCE and _SOURCE_NAME.fullmatch(name) is not None
 
 

@@ -21,6 +21,7 @@ def _glob(pattern: str) -> str:
 
 
 def matches_any(patterns: tuple[str, ...], text: str) -> bool:
+    """Against the whole text, with case. Only `*` is special, and no patterns match nothing."""
     return _globs(patterns).fullmatch(text) is not None
 
 

@@ -28,6 +28,8 @@ _unpack = msgspec.msgpack.Decoder(_Packed).decode
 
 @dataclass(frozen=True, slots=True, eq=False)
 class SourceIndex:
+    """Depends on no other source, so it can be built in a worker, cached and replaced by itself."""
+
     source: str
     title: str
     operations: list[Operation]

@@ -20,6 +20,7 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= [^a-z]|$)|。")
 
 
 def to_json(value: Any) -> str:
+    """Without spaces, and with text that is not ASCII left unescaped."""
     return msgspec.json.encode(value).decode()
 
 
@@ -38,6 +39,7 @@ def plain(text: str) -> str:
 
 
 def first_sentence(text: str) -> str:
+    """All of `text` if no sentence ends in it. "e.g." does not, nor a stop before a lower-case word."""
     end = _SENTENCE_END.search(text)
     return text[: end.end()] if end else text
 

@@ -14,6 +14,8 @@ from rushlight.catalogue.operation import Operation
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """An operation is visible only if it passes both `mask` and `admits`."""
+
     catalogue: Catalogue
     mask: Mask | None = None
     """What is known in bulk. None hides nothing."""

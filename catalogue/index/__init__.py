@@ -1,1 +1,4 @@
-"""What is worked out about operations ahead of any query. It does no I/O, and imports nothing of `search`."""
+"""What is worked out about operations ahead of any query.
+
+It does no I/O, and of the rest of the catalogue imports only `operation`.
+"""

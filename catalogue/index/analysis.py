@@ -41,6 +41,7 @@ def chunk_words(chunk: str) -> tuple[str, ...]:
 
 
 def words(text: str) -> list[str]:
+    """Without case, accents or stop words, and split at camel case. Stemming is left to `term`."""
     return [word for chunk in chunks(text) for word in chunk_words(chunk)]
 
 

@@ -24,10 +24,12 @@ _SEPARATORS = str.maketrans("", "", " _-./:")
 
 
 def squashed(name: str) -> str:
+    """Without case or separators, so that `listOrders` and `list_orders` compare equal."""
     return name.casefold().translate(_SEPARATORS)
 
 
 def name_key(name: str) -> int:
+    """A 32-bit hash of the `squashed` name. Two names can share one, so compare them after a match."""
     return zlib.crc32(squashed(name).encode(errors="replace"))
 
 
@@ -38,6 +40,7 @@ def route_segments(path: str) -> list[str]:
 
 
 def route_key(segments: Iterable[str]) -> int:
+    """A 32-bit hash of what `route_segments` gives, the same in every process."""
     return zlib.crc32("/".join(segments).encode(errors="replace"))
 
 

@@ -9,6 +9,8 @@ from rushlight.catalogue.operation import Entry
 
 
 class Intent(IntEnum):
+    """The numbers are cached with each operation and index the ranker's weights, so they must not move."""
+
     UNKNOWN = 0
     READ = 1
     CREATE = 2
@@ -50,6 +52,7 @@ def intent_of_query(words: Sequence[str]) -> Intent:
 
 
 def intent_of_operation(entry: Entry, headline: str) -> Intent:
+    """A read-only annotation or DELETE decides; then a verb in the headline or name; then the method."""
     if entry.annotations.read_only:
         return Intent.READ
     if entry.method == "DELETE":

@@ -14,6 +14,8 @@ WeightedText = tuple[str, float]
 
 @dataclass(frozen=True, slots=True)
 class Postings:
+    """`operations` and `frequencies` have one row for each term in each operation, sorted by term."""
+
     terms: NDArray[np.int64]
     """Distinct and sorted."""
     counts: NDArray[np.int32]

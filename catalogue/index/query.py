@@ -15,6 +15,8 @@ def filter_key(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """`text` is what is left without the filters, whose values are in the spelling of `filter_key`."""
+
     text: str
     sources: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()

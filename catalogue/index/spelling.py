@@ -10,6 +10,8 @@ _LAST = "~"  # Whoosh reads past the end of a list that has no such entry.
 
 
 class Speller:
+    """Suggests only words of ASCII letters. Each vocabulary is one string, with spaces between words."""
+
     def __init__(self, vocabularies: Iterable[str]) -> None:
         words: set[str] = set()
         for vocabulary in vocabularies:

@@ -19,6 +19,11 @@ _DILUTION = 50  # Operations.
 
 
 class Embedder(Protocol):
+    """A sentence model, which the gateway supplies so that the catalogue loads none.
+
+    `embed` gives a unit vector. `is_word` says that a word is known, and so is no typo to correct.
+    """
+
     name: str
     """Changes whenever the vectors would."""
 
@@ -36,6 +41,7 @@ def passage_text(passage: str) -> str:
 
 
 def quantised(vector: Vector) -> Rows:
+    """One byte for each component: multiplied by `SCALE`, rounded, and clipped to 127 either way."""
     return np.clip(np.rint(vector * SCALE), -127, 127).astype(np.int8)
 
 
@@ -72,6 +78,8 @@ class Vectors:
 
 @dataclass(frozen=True, slots=True)
 class SemanticIndex:
+    """One catalogue's vectors with the model that made them, which must also embed each query."""
+
     embedder: Embedder
     vectors: Vectors
 

@@ -55,12 +55,15 @@ def summary(faults: Iterable[str]) -> str:
 
 
 def spelled(path: Path) -> str:
+    """Such as `body.lines[0].id`, or `arguments` for the root. A long path loses its middle."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{clip(step, WORD_BYTES)}" for step in path)
     text = "".join(steps).removeprefix(".") or "arguments"
     return text if len(text) <= 120 else f"{text[:40]}…{text[-80:]}"
 
 
 class Explainer:
+    """Words the validator's errors, and looks in the schema for what a stray key was meant to be."""
+
     def __init__(self, schema: JsonObject) -> None:
         self._schema = schema
 

@@ -54,6 +54,8 @@ class Flat:
 
 
 class Flattener:
+    """Remembers each answer by the schema's identity, so neither may be changed afterwards."""
+
     def __init__(self, root: JsonObject) -> None:
         self.root = root
         self._known: dict[int, tuple[Any, Flat]] = {}  # Holding the schema keeps its id its own.

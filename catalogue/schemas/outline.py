@@ -21,6 +21,8 @@ SMALL_BYTES = 110
 
 @dataclass(frozen=True, slots=True)
 class Detail:
+    """The limits on one attempt at an outline. `details.LADDER` lists them, the most generous first."""
+
     reach: int
     """Objects are opened behind at most this many optional properties."""
     notes: tuple[int, ...]
@@ -38,6 +40,8 @@ class Detail:
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """How far into the schema an outline has gone, which decides how much it shows there."""
+
     depth: int = 0
     optional: int = 0
     """How many optional properties lie on the way here."""
@@ -52,10 +56,12 @@ class Place:
 
 
 class NoRoom(Exception):
-    pass
+    """The outline has outgrown its bytes. Try again with less detail."""
 
 
 class Outline:
+    """Good for one attempt: each method spends from `room`, in bytes, and raises `NoRoom` past it."""
+
     def __init__(self, name: str, parts: Parts, detail: Detail, room: int) -> None:
         self._name = name
         self._parts = parts
@@ -222,6 +228,7 @@ _SMALL = Detail(reach=99, notes=())
 
 
 def reference(name: str, pointer: str, start: int = 0) -> JsonObject:
+    """Stands for a part that was left out. `get_tool_details` takes its `$ref` as a name."""
     return {"$ref": f"{name}#{pointer or '/'}{f'?from={start}' if start else ''}"}
 
 

@@ -33,6 +33,8 @@ _DEFINITIONS = ("$defs", "definitions")
 
 @dataclass(frozen=True, slots=True)
 class Part:
+    """A value with the pointer to it: a schema, a list or map of schemas, or else plain data."""
+
     value: Any
     pointer: str
     is_schema: bool = False

@@ -27,19 +27,23 @@ def mapping(value: Any) -> JsonObject:
 
 
 def sequence(value: Any) -> list[Any]:
+    """`value` if it is an array, or else an empty one."""
     return value if isinstance(value, list) else []
 
 
 def required_names(schema: JsonObject) -> list[str]:
+    """Only its own `required`: no reference is followed, and whatever is not a string is dropped."""
     return [name for name in sequence(schema.get("required")) if isinstance(name, str)]
 
 
 def type_names(schema: JsonObject) -> list[str]:
+    """A list, whether `type` holds one name or several. Empty if it is absent or malformed."""
     types = schema.get("type")
     return [types] if isinstance(types, str) else [t for t in sequence(types) if isinstance(t, str)]
 
 
 def reference_steps(reference: str) -> list[str]:
+    """`#/$defs/a~1b` as `$defs` and `a/b`. Whatever precedes the first slash is ignored."""
     return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
 
 

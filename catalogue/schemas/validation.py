@@ -18,6 +18,11 @@ FULLY_EXPLAINED_BYTES = 20_000
 
 
 class Validator:
+    """Stricter than JSON Schema in one way: a top-level key is refused unless the schema provides for it.
+
+    It fetches no reference and checks no `format`. A faulty schema is repaired, not refused.
+    """
+
     def __init__(self, name: str, schema: JsonObject) -> None:
         self._name = name
         self._schema = schema

@@ -1,1 +1,4 @@
-"""Ranks operations for a query, and pages through them. It sees only what a `View` lets it."""
+"""Ranks operations for a query, and pages through them.
+
+It shows only what a `View` lets it. It imports `index`, and nothing of `schemas`.
+"""

@@ -45,6 +45,7 @@ def nearly_named(text: str, candidates: list[int], catalogue: Catalogue) -> dict
 
 
 def looks_like_a_name(text: str) -> bool:
+    """True for one word with camel case or a separator inside it, such as `getUser` or `get_user`."""
     return _IDENTIFIER.fullmatch(text) is not None
 
 

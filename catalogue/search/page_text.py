@@ -15,6 +15,7 @@ _SQUEEZES = ((SUMMARY_BYTES, 20), (SUMMARY_BYTES, 10), (80, 10), (50, 5), (20, 3
 
 
 def render_page(page: Page, max_bytes: int) -> str:
+    """Compact JSON. Text and counts shrink to fit, but no hit is dropped, so it can pass `max_bytes`."""
     for text_bytes, overview in _SQUEEZES:
         shared = Counter(hit.summary for hit in page.hits)
         reply: JsonObject = {"tools": [_line(hit, text_bytes, shared[hit.summary] > 1) for hit in page.hits]}

@@ -20,6 +20,8 @@ CHAIN_ENDED = "More tools match. Narrow the query with more words, source:NAME o
 
 @dataclass(slots=True)
 class Page:
+    """`sources` and `tags` count visible operations, and only on the first page of a wordless query."""
+
     hits: list[Operation]
     next_cursor: str | None = None
     hint: str | None = None
@@ -31,6 +33,8 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Pager:
+    """Keeps nothing between pages: a chain lives in its sealed cursor, and ends after `chain_hits`."""
+
     sealer: Sealer
     ttl_seconds: float = 600
     default_hits: int = 5

@@ -28,6 +28,8 @@ _SAMPLE = 50
 
 @dataclass(frozen=True, slots=True)
 class RewrittenQuery:
+    """A query with its typos corrected, in the form that each kind of evidence needs."""
+
     words: list[str]
     """For keyword scoring."""
     topic: list[str]

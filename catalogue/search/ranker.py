@@ -51,6 +51,8 @@ _AGREEMENT = np.array(
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
+    """One score for every place in the catalogue, unsorted. `vector` is None without embeddings."""
+
     scores: Scores
     """Minus infinity for an operation that is no hit."""
     rewritten: RewrittenQuery
@@ -122,7 +124,7 @@ class Ranker:
         return Match(outright, words, cosine, cosine < _WEAK_COSINE and not (outright or all_words))
 
     def _expectations(self, rewritten: RewrittenQuery) -> Scores:
-        """All the evidence but words and meaning."""
+        """All the evidence but keywords and embeddings."""
         catalogue = self._catalogue
         features = catalogue.features
         agreement = _AGREEMENT[rewritten.intent].copy()

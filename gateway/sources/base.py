@@ -28,6 +28,8 @@ class Definition:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
+    """Something that a source has but cannot serve. The operator is told why, and the rest still loads."""
+
     origin: str
     reason: str
 
@@ -58,6 +60,8 @@ class Environment:
 
 
 class Source(ABC):
+    """Only `load` is required. It is called again and again, so what must last belongs to the instance."""
+
     def __init__(self, name: str, settings: SourceSettings, environment: Environment) -> None:
         self.name = name
         self.settings = settings

@@ -38,4 +38,5 @@ def annotate(command: object = None, /, **hints: bool | str) -> object:
 
 
 def hints_of(command: object) -> dict[str, bool | str]:
+    """What `annotate` left on it. Empty for anything else, None included."""
     return getattr(command, "rushlight_annotations", {})

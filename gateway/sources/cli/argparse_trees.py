@@ -25,6 +25,7 @@ _PLACEHOLDER = re.compile(r"%(?:%|\((\w+)\)[-\d.]*[a-z])")
 def read_argparse(
     parser: argparse.ArgumentParser, name: str = "", above: tuple[argparse.ArgumentParser, ...] = ()
 ) -> Node:
+    """`above` are its parents, to end a cycle. Raises `ValueError` if a positional follows subcommands."""
     group = next((each for each in parser._actions if isinstance(each, argparse._SubParsersAction)), None)
     actions = [each for each in parser._actions if each is not group]
     positionals = [each for each in actions if not each.option_strings]

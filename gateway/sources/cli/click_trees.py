@@ -27,6 +27,7 @@ _RICH_STYLE = re.compile(
 
 
 def read_click(command: Any, name: str = "", parent: Any = None) -> Node:
+    """`parent` is its group's Click context. Subcommands are not resolved until they are asked for."""
     context = command.context_class(command, info_name=name, parent=parent, **command.context_settings)
     is_group = hasattr(command, "list_commands")
     options = [each for each in command.params if each.param_type_name == "option"]

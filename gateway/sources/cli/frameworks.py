@@ -13,6 +13,7 @@ from rushlight.gateway.sources.cli.tree import Node
 
 
 def read_tree(tree: Any) -> Node:
+    """A function is called for the tree that it returns. Raises `SourceError` if no framework fits."""
     if inspect.isroutine(tree) or isinstance(tree, partial):
         tree = tree()
     if (typer := sys.modules.get("typer")) and isinstance(tree, typer.Typer):

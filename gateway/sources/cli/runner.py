@@ -23,6 +23,8 @@ _STREAMS = {2: "stderr", 1: "stdout"}  # The first page of a long result should 
 
 
 class Runner:
+    """Uses no shell. Whatever a run starts is stopped when the program exits or the call is cancelled."""
+
     def __init__(self, settings: CliSettings) -> None:
         self._settings = settings
         self._running: set[ProcessGroup] = set()

@@ -33,6 +33,7 @@ def keyed_flags(command: Command) -> dict[str, tuple[int, Flag]]:
 
 
 def input_schema(command: Command) -> JsonObject:
+    """Takes in the flags and positionals of every group on the way to the command."""
     keyed = keyed_flags(command)
     flags = _object(
         {key: _described(_flag(flag), flag) for key, (_, flag) in keyed.items()},

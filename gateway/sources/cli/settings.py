@@ -20,6 +20,8 @@ def _words(value: Any) -> Any:
 
 
 class CliSettings(SourceSettings):
+    """`cli` is imported only to be read, and `command` is what runs. They must be the same program."""
+
     cli: Importable
     command: Annotated[tuple[str, ...], BeforeValidator(_words)] = Field(repr=False)
     expose: Importable | None = None

@@ -22,10 +22,13 @@ from rushlight.gateway.sources.cli.tree import Command, path_of, walk
 
 
 def sources(name: str, settings: CliSettings, environment: Environment) -> list[Source]:
+    """Always one. Nothing is imported or run until it loads."""
     return [CliSource(name, settings, environment)]
 
 
 class CliSource(Source):
+    """One operation for each runnable command that `expose` accepts, or for all without `expose`."""
+
     settings: CliSettings
 
     def __init__(self, name: str, settings: CliSettings, environment: Environment) -> None:

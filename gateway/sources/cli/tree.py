@@ -72,10 +72,12 @@ Command = tuple[Node, ...]
 
 
 def path_of(command: Command) -> tuple[str, ...]:
+    """The names of the subcommands, without the program's own: empty for the root."""
     return tuple(node.name for node in command[1:])
 
 
 def walk(command: Command) -> Iterator[Command | Skipped]:
+    """Each runnable command from here down, or why it is skipped. `mcp` and top-level help are left out."""
     node = command[-1]
     if node.runnable:
         yield command
@@ -95,6 +97,7 @@ def walk(command: Command) -> Iterator[Command | Skipped]:
 
 
 def is_hidden(*objects: object) -> bool:
+    """Whether any is marked `rushlight_hidden`. A framework's own way of hiding is its reader's to check."""
     return any(getattr(each, "rushlight_hidden", False) for each in objects)
 
 
@@ -104,6 +107,7 @@ def longest(spellings: Iterable[str]) -> str:
 
 
 def flag_name(spelling: str) -> str:
+    """`--dry-run` as `dry-run`, whichever character the program starts its flags with."""
     return spelling.lstrip(spelling[0])
 
 

@@ -16,6 +16,7 @@ _CLICK_PLAIN = {"IntParamType": "integer", "FloatParamType": "number", "BoolPara
 
 
 def click_values(kind: Any) -> tuple[JsonObject, ...]:
+    """One schema, or one for each member of a tuple type."""
     return tuple(map(_click_value, kind.types if kind.is_composite else [kind]))
 
 
@@ -37,6 +38,7 @@ def _click_value(kind: Any) -> JsonObject:
 
 
 def typer_values(parameter: Any) -> tuple[JsonObject, ...]:
+    """As `click_values`, for a Typer whose parameters carry Python types in place of Click's."""
     descriptor = parameter.type_descriptor
     info = descriptor.parameter_info
     return tuple(_typer_value(each, info) for each in descriptor.tuple_types or [descriptor.item_type])
@@ -57,6 +59,7 @@ def _typer_value(kind: Any, info: Any) -> JsonObject:
 
 
 def argparse_value(action: argparse.Action) -> JsonObject:
+    """The schema of one value, whatever `nargs` is. A custom `type` function takes a string."""
     kind, choices = action.type, action.choices
     schema = PATH if type(kind).__name__ == "FileType" else _python_value(kind)
     if kind is bool:  # bool("false") is true, so the word is the caller's to choose.

@@ -1,1 +1,5 @@
-"""The unary methods of gRPC services as operations. Only `settings` and `source` load without grpcio."""
+"""The unary methods of gRPC services as operations.
+
+It calls a server, or servicers in this process, and imports no other kind of source. Only `settings` and
+`source` load without grpcio.
+"""

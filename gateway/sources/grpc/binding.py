@@ -20,6 +20,8 @@ from rushlight.gateway.sources.grpc.methods import origin_of, streams
 
 @dataclass(frozen=True, slots=True)
 class Bound:
+    """A unary method with the servicer's function for it, as `GrpcBinding.add` checked them."""
+
     method: MethodDescriptor
     function: Callable[..., Any]
     handler: Any

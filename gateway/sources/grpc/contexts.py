@@ -16,11 +16,15 @@ logger = logging.getLogger("rushlight")
 
 
 class Metadatum(NamedTuple):
+    """Both a pair and an object with `key` and `value`, since servicers read gRPC's own either way."""
+
     key: str
     value: str | bytes
 
 
 class CallDetails(NamedTuple):
+    """Stands for `grpc.HandlerCallDetails`. `method` is `/package.Service/Method`."""
+
     method: str
     invocation_metadata: tuple[Metadatum, ...]
 

@@ -29,6 +29,7 @@ WELL_KNOWN: Files = {
 
 
 def read_file(path: Path, max_bytes: int) -> bytes:
+    """Raises `SourceError` if it cannot be read or is over `max_bytes`. It is never cut short."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -40,6 +41,7 @@ def read_file(path: Path, max_bytes: int) -> bytes:
 
 
 def read_set(path: Path, max_bytes: int) -> Files:
+    """The files in what `protoc --descriptor_set_out` wrote. Raises `SourceError`, also if it has none."""
     with suppress(DecodeError):
         if files := FileDescriptorSet.FromString(read_file(path, max_bytes)).file:
             return {file.name: file for file in files}
@@ -50,6 +52,7 @@ def read_set(path: Path, max_bytes: int) -> Files:
 
 
 def services_in(files: Files) -> list[str]:
+    """Full names, such as `package.Service`."""
     return [f"{file.package}.{each.name}".lstrip(".") for file in files.values() for each in file.service]
 
 
@@ -97,6 +100,7 @@ def _pool(files: Files) -> tuple[DescriptorPool, dict[str, str]]:
 
 
 def comments_in(files: Files) -> Comments:
+    """Leading comments, or else trailing ones. Empty unless protoc had `--include_source_info`."""
     comments = {}
     for file in files.values():
         texts = {

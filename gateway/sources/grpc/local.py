@@ -25,6 +25,8 @@ _NO_COMMENT = "Missing associated documentation comment in .proto file."
 
 
 class LocalSource(GrpcSource):
+    """Opens no socket. Sync servicers run on threads, and async ones on the gateway's event loop."""
+
     _binding: GrpcBinding
 
     def __init__(self, name: str, settings: GrpcSettings, environment: Environment) -> None:

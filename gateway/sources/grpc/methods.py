@@ -35,18 +35,23 @@ _CLOCK_SLACK_SECONDS = 0.1
 
 
 def origin_of(method: Any) -> str:
+    """`package.Service/Method`: the path that is called, without its leading slash."""
     return f"{method.containing_service.full_name}/{method.name}"
 
 
 def streams(method: Any) -> bool:
+    """In either direction. Such a method is never served."""
     return bool(method.client_streaming or method.server_streaming)
 
 
 def is_metadata(value: str) -> bool:
+    """Whether gRPC can carry it as a text value, which must be printable ASCII."""
     return value.isascii() and value.isprintable()
 
 
 class GrpcSource(Source):
+    """Converts between JSON and protobuf, and masks secrets. A subclass loads, and carries the bytes."""
+
     settings: GrpcSettings
 
     @abstractmethod

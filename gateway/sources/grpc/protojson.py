@@ -20,6 +20,7 @@ _FAULTS = (json_format.Error, DecodeError, EncodeError, TypeError, ValueError, O
 
 
 def encode(descriptor: Any, arguments: JsonObject) -> bytes:
+    """Raises `invalid_arguments`, also for a value that protojson would read but spell another way."""
     given, path = (arguments["value"], ("value",)) if is_boxed(descriptor) else (arguments, ())
     pool, message = descriptor.file.pool, GetMessageClass(descriptor)()
     try:
@@ -53,6 +54,7 @@ def _respellings(given: Any, read: Any, path: Path) -> Iterator[str]:
 
 
 def decode(descriptor: Any, data: bytes) -> Any:
+    """Raises `upstream_error`. An `Any` of an unknown type is kept, as its type URL and base64."""
     pool = descriptor.file.pool
     try:
         message = GetMessageClass(descriptor).FromString(data)

@@ -17,7 +17,7 @@ _SERVICES = ("grpc.reflection.v1.ServerReflection", "grpc.reflection.v1alpha.Ser
 async def reflect(
     channel: aio.Channel, metadata: Mapping[str, str], max_bytes: int
 ) -> tuple[list[str], Files]:
-    """Raises `SourceError`, `AioRpcError` or `DecodeError`."""
+    """The services' full names, and their files. Raises `SourceError`, `AioRpcError` or `DecodeError`."""
     for service in _SERVICES:
         try:
             return await _Inquiry(channel, service, metadata, max_bytes).everything()

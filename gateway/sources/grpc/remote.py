@@ -28,6 +28,8 @@ _MAX_MESSAGE_BYTES = 2**31 - 1
 
 
 class RemoteSource(GrpcSource):
+    """Learns its methods by reflection, or from `descriptors`, with which loading needs no server."""
+
     def __init__(self, name: str, settings: GrpcSettings, environment: Environment) -> None:
         super().__init__(name, settings, environment)
         self._tls_files = (settings.ca_file, settings.client_key, settings.client_certificate)

@@ -62,6 +62,7 @@ def request_schema(message: Any, comments: Comments, *, shallow: bool = False) -
 
 
 def message_schema(message: Any, comments: Comments, *, shallow: bool = False) -> JsonObject:
+    """Nested messages go in `$defs`. Unlike `request_schema`, its root need not be an object."""
     return _Writer(comments, shallow).whole(message)
 
 

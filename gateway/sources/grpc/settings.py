@@ -30,6 +30,8 @@ def _metadata_key(name: str) -> str:
 
 
 class GrpcSettings(SourceSettings):
+    """Has exactly one of `grpc`, a server's address, and `grpc_binding`, servicers in this process."""
+
     grpc: Annotated[str, AfterValidator(_address)] | None = None
     grpc_binding: Importable | None = None
     descriptors: LocalPath | None = None

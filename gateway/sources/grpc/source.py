@@ -8,6 +8,7 @@ from rushlight.gateway.sources.grpc.settings import GrpcSettings
 
 
 def sources(name: str, settings: GrpcSettings, environment: Environment) -> list[Source]:
+    """Always one, remote or in process. Raises `SourceError` if the `grpc` extra is not installed."""
     if not (find_spec("grpc") and find_spec("grpc_reflection")):
         raise SourceError("gRPC needs an extra: pip install 'rushlight[grpc]'")
     from rushlight.gateway.sources.grpc.local import LocalSource

@@ -20,6 +20,7 @@ class Failure(Exception):
 
 
 def tool_error(code: StatusCode, message: str, annotations: Annotations) -> ToolError:
+    """An idempotent write may be retried as a read is. Any other is told if it may have taken effect."""
     fate, safe = grpc_fate(code.name), annotations.read_only or annotations.idempotent
     message = clip(message, _MESSAGE_BYTES)
     if not safe and (fate is Fate.MAY_HAVE_RUN or code in _UNCERTAIN):
@@ -28,6 +29,7 @@ def tool_error(code: StatusCode, message: str, annotations: Annotations) -> Tool
 
 
 def too_large(max_bytes: int) -> ToolError:
+    """For a response, not a request: the call has already run, so the error is not retryable."""
     return ToolError(
         "too_large", f"The call ran, but its response is over {max_bytes:,} bytes. Ask for less."
     )

@@ -33,6 +33,8 @@ _MAX_ABANDONED = 1_000  # Beyond this many, the doubt about whose question it is
 
 @dataclass(eq=False, slots=True)
 class PendingRequest:
+    """Sent and not yet answered. Only a `tools/call`, which `is_call` marks, gets progress or questions."""
+
     id: int
     is_call: bool
     headers: Mapping[str, str]
@@ -47,6 +49,8 @@ class PendingRequest:
 
 
 class Connection:
+    """Starts its transport at once, so it needs a running loop. Once `lost` is set, it is never reused."""
+
     def __init__(self, transport: UpstreamTransport, tools_changed: Callable[[], None]) -> None:
         transport.receive, transport.fail = self._receive, self._fail
         self.transport = transport

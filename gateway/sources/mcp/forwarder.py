@@ -37,6 +37,11 @@ class _Held:
 
 
 class CallForwarder:
+    """Turns an upstream's failures into `ToolError`, which says whether the call may have run.
+
+    When a handshake-era upstream asks a question, its call is held open for at most `hold_seconds`.
+    """
+
     def __init__(self, name: str, settings: McpSettings, supervisor: Supervisor, hold_seconds: float) -> None:
         self._name, self._settings, self._supervisor = name, settings, supervisor
         self._hold_seconds = hold_seconds

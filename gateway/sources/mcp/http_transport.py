@@ -75,6 +75,8 @@ class _Client(httpx2.AsyncClient):
 
 
 class HttpTransport(UpstreamTransport):
+    """`max_bytes` limits each reply or event. Cookies are kept only if each caller has its own session."""
+
     def __init__(
         self, source: str, settings: McpSettings, max_bytes: int, headers: Mapping[str, str]
     ) -> None:

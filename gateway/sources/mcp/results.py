@@ -24,6 +24,7 @@ def credentials(settings: McpSettings) -> list[str]:
 
 
 def result_of(reply: JsonObject) -> Result:
+    """A malformed block is passed on as text that holds its JSON. Secrets must be masked already."""
     content = reply.get("content") or []
     blocks = content if isinstance(content, list) else [content]
     return Result(

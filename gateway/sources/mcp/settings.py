@@ -26,6 +26,8 @@ def _target(value: Any) -> Any:
 
 
 class McpSettings(SourceSettings):
+    """`mcp` is a URL if it is a string, or else a command. Keys for the other transport are refused."""
+
     mcp: Annotated[str | tuple[str, ...], BeforeValidator(_target)] = Field(repr=False)
     env: dict[str, Secret] = {}
     cwd: LocalPath = Field(default=Path(), validate_default=True)

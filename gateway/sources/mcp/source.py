@@ -25,10 +25,13 @@ _FRESH_SECONDS = 86_400  # Else a server that is never called could hide a new t
 
 
 def sources(name: str, settings: McpSettings, environment: Environment) -> list[Source]:
+    """Always one. Making it starts no process and opens no connection."""
     return [McpSource(name, settings, environment)]
 
 
 class McpSource(Source):
+    """Serves its cached tools until they are a day old or may have changed. `wait_for_all` skips them."""
+
     settings: McpSettings
 
     def __init__(self, name: str, settings: McpSettings, environment: Environment) -> None:

@@ -25,6 +25,8 @@ _GRACE_SECONDS = 0.5
 
 
 class StdioTransport(UpstreamTransport):
+    """The child inherits only a few harmless variables. Stray lines on its stdout are passed over."""
+
     _process: ProcessGroup
 
     def __init__(self, settings: McpSettings, max_line_bytes: int) -> None:

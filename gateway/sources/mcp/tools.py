@@ -36,6 +36,7 @@ async def read_tools(connection: Connection, max_bytes: int) -> tuple[list[Any],
 
 
 def sort_out(tools: Sequence[Any]) -> tuple[list[JsonObject], list[Skipped]]:
+    """Those that can be served, in order, and why the others cannot. An exact repeat is just dropped."""
     usable: dict[str, JsonObject] = {}
     skipped: list[Skipped] = []
     for position, tool in enumerate(tools, 1):
@@ -52,14 +53,17 @@ def sort_out(tools: Sequence[Any]) -> tuple[list[JsonObject], list[Skipped]]:
 
 
 def input_schema(tool: JsonObject) -> JsonObject:
+    """Always says that it is an object, even where the server left out the type or the whole schema."""
     return {"type": "object", **mapping(tool.get("inputSchema"))}
 
 
 def description(tool: JsonObject) -> str:
+    """Falls back to the title, and then to an empty string."""
     return _text(tool.get("description")) or _title(tool)
 
 
 def entry(tool: JsonObject, *, trusted: bool) -> Entry:
+    """Unless `trusted`, the server's hints are ignored, and the tool counts as destructive."""
     text = description(tool).strip().replace("\r\n", "\n")
     words, notes = parameter_text(input_schema(tool))
     return Entry(

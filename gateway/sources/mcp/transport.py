@@ -18,6 +18,8 @@ class ConnectionLost(Exception):
 
 
 class SessionExpired(ConnectionLost):
+    """The request was turned away unread, so even a write can be sent again on a new connection."""
+
     def __init__(self) -> None:
         super().__init__("it no longer knows the session", sent=False)
 
@@ -36,6 +38,8 @@ class UpstreamError(Exception):
 
 
 class UpstreamTransport(ABC):
+    """Its `Connection` sets `receive` and `fail` before `run`. `send` only queues, and never waits."""
+
     receive: Callable[[JsonObject, Any], None]
     """Takes a message, and the id of the request that caused it: None if that is not known."""
     fail: Callable[[Any, Exception], None]

@@ -9,6 +9,8 @@ Location = Literal["path", "query", "header", "cookie", "querystring"]
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """How one argument is written into a request. It has no schema: the value is validated by then."""
+
     name: str
     """As it goes on the wire."""
     argument: str
@@ -45,6 +47,8 @@ class Body:
 
 @dataclass(frozen=True, slots=True)
 class SecurityScheme:
+    """Where a credential goes, never its value. `name` is the document's, and `parameter` the wire's."""
+
     name: str
     kind: Literal["bearer", "basic", "api_key", "oauth"]
     location: Location = "header"
@@ -54,6 +58,8 @@ class SecurityScheme:
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """All that a call needs from the document, and nothing from the credentials."""
+
     method: str
     path: str
     """The path key as the document spells it, with any `?query` or `#fragment`."""

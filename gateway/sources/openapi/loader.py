@@ -32,6 +32,8 @@ _decode_head = msgspec.msgpack.Decoder(Head).decode
 
 @dataclass(slots=True)
 class Compiled:
+    """A `Head`, unpacked, with its body, which stays compressed until an operation is defined."""
+
     inputs: list[Input]
     index: SourceIndex
     skipped: list[tuple[str, str]]
@@ -42,6 +44,8 @@ class Compiled:
 
 
 class Loader:
+    """One for each document. It reads files itself, but gets every URL through the `fetch` it is given."""
+
     def __init__(self, job: Job, cache_folder: Path) -> None:
         self._job = msgspec.structs.replace(job, cache_folder=str(cache_folder))
         self._cache = Cache(cache_folder)

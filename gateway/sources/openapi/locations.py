@@ -12,10 +12,12 @@ _GENERIC_NAMES = {"", "openapi", "swagger", "api-docs", "spec", "schema"}
 
 
 def is_url(location: str) -> bool:
+    """Only `http://` and `https://` count, in any case."""
     return location[:8].lower().startswith(("http://", "https://"))
 
 
 def stem(name: str) -> str:
+    """Without a document's suffix, also a double one such as `.json.gz`. Any other suffix stays."""
     return DOCUMENT_SUFFIX.sub("", name)
 
 
@@ -36,7 +38,7 @@ def document_name(location: str) -> str:
 
 
 def origin(url: str) -> tuple[str, str | None, int]:
-    """Raises `ValueError` for a malformed URL."""
+    """Scheme, host and port, the default port filled in. Raises `ValueError` for a malformed URL."""
     parts = urlsplit(url)
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 

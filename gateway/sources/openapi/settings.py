@@ -93,6 +93,8 @@ Token = Annotated[HeaderValue, AfterValidator(_not_empty)]
 
 
 class BasicTable(Table):
+    """The password may be left out, for an API that takes its key as the user name."""
+
     username: Secret
     password: Secret = Secret("")
 
@@ -119,6 +121,8 @@ class ExchangeTable(OAuthTable):
 
 
 class AuthTable(Table):
+    """At most one of `bearer`, `basic`, `oauth` and `exchange`. API keys can go beside any of them."""
+
     bearer: Token | None = None
     basic: BasicTable | None = None
     oauth: OAuthTable | None = None
@@ -140,6 +144,8 @@ class AuthTable(Table):
 
 
 class OpenApiSettings(SourceSettings):
+    """With `asgi`, calls stay in this process, and the app gives the document unless `openapi` does."""
+
     openapi: Annotated[Path | str, PlainValidator(_place)] | None = None
     """A `Path` is a file or folder, and a `str` is a URL."""
     asgi: Importable | None = None

@@ -28,6 +28,7 @@ REFRESH_SECONDS = 300
 
 
 def sources(name: str, settings: OpenApiSettings, environment: Environment) -> list[Source]:
+    """A folder gives one for each document, named after its path. Raises `SourceError` if it has none."""
     place = settings.openapi
     if not (isinstance(place, Path) and place.is_dir()):
         return [OpenApiSource(name, settings, environment, place)]
@@ -37,6 +38,8 @@ def sources(name: str, settings: OpenApiSettings, environment: Environment) -> l
 
 
 class OpenApiSource(Source):
+    """`place` is None for an app's own document. A fetched one falls back to its last good copy."""
+
     settings: OpenApiSettings
 
     def __init__(

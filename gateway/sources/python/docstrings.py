@@ -17,6 +17,8 @@ _ASIDE = re.compile(r"^(?:Notes?|Warnings?|Important|Caution|Danger):\n(?:(?: .*
 
 @dataclass(frozen=True, slots=True)
 class Documentation:
+    """What a model should read of a docstring: examples and lists of exceptions are left out."""
+
     description: str
     parameters: dict[str, str] = field(default_factory=dict)
 

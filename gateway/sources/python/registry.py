@@ -10,6 +10,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Options(TypedDict, total=False):
+    """`description` replaces the docstring's. Without `read_only`, `destructive` defaults to true."""
+
     description: str
     tags: Iterable[str]
     aliases: Iterable[str]
@@ -22,6 +24,8 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Registered:
+    """One function as it was offered. Its signature is not read until the source loads."""
+
     name: str
     function: Callable[..., Any]
     schema: JsonObject | None

@@ -8,6 +8,7 @@ from rushlight.gateway.calls import Blob, Question, Result, text_block
 
 
 def outcome(value: Any) -> Result | Question:
+    """A string goes as it is, bytes as a file, and other data as JSON. A `Result` or `Question` is kept."""
     if isinstance(value, Result | Question):
         return value
     if isinstance(value, bytes | bytearray | memoryview):

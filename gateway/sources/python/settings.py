@@ -5,4 +5,6 @@ from rushlight.gateway.config.source_table import SourceSettings
 
 
 class PythonSettings(SourceSettings):
+    """`python` names a `Registry`, whose functions run in the gateway's own process."""
+
     python: Importable

@@ -27,10 +27,13 @@ from rushlight.gateway.sources.threads import Threads, ordinary
 
 
 def sources(name: str, settings: PythonSettings, environment: Environment) -> list[Source]:
+    """Always one. The registry is not imported until it loads."""
     return [PythonSource(name, settings, environment)]
 
 
 class PythonSource(Source):
+    """Sync functions run on threads, and async ones on the event loop. An addition prompts a reload."""
+
     settings: PythonSettings
 
     def __init__(self, name: str, settings: PythonSettings, environment: Environment) -> None:

@@ -40,6 +40,7 @@ def _remembered(record: str | None) -> str | None:
 
 
 def service_auth(url: str, table: McpOAuthTable, secret: str) -> httpx2.Auth:
+    """The client credentials grant. `secret` is masked from now on, and tokens are not stored on disk."""
     assert table.issuer
     assert table.client_id
     remember(secret)
@@ -49,6 +50,7 @@ def service_auth(url: str, table: McpOAuthTable, secret: str) -> httpx2.Auth:
 
 
 def user_auth(url: str, table: McpOAuthTable, *, browser: bool = False) -> UserAuth:
+    """The authorization code grant, over the stored login for `url`. Only `browser` can start a new one."""
     client = None
     if table.issuer and table.client_id:
         client = RegisteredClient(issuer=table.issuer, client_id=table.client_id)

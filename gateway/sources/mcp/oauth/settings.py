@@ -9,6 +9,8 @@ from rushlight.gateway.system.secrets import Secret
 
 
 class McpOAuthTable(Table):
+    """With `client_secret` the gateway signs in as itself. Without, it uses a person's stored login."""
+
     issuer: WebUrl | None = None
     client_id: str | None = None
     client_secret: Secret | None = None

@@ -32,6 +32,7 @@ _SCOPE = re.compile(r"[./:]|_(?=[A-Z])")
 
 
 def annotations(method: str, operation_id: str, path: str) -> Annotations:
+    """A safe method is read-only unless its name says otherwise, as `GET /users/delete` does."""
     if method not in _SAFE_METHODS:
         return _IDEMPOTENT if method in ("PUT", "DELETE") else _CAUTIOUS
     action = re.split(r"[/#?=:.]", path.removesuffix(".json").rstrip("/"))[-1]

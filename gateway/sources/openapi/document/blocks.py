@@ -21,6 +21,8 @@ def compress(data: bytes) -> tuple[bytes, list[int]]:
 
 
 class Blocks:
+    """Reads back what `compress` gave. Offsets are those of the bytes before compression."""
+
     def __init__(self, body: CachedBytes, bounds: Sequence[int]) -> None:
         self._body, self._bounds = body, bounds
 

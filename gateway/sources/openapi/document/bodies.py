@@ -25,15 +25,18 @@ _MEDIA_TYPE = re.compile(r"[\w.+*-]+/[\w.+*-]+(?:\s*;[ -~]*)?", re.ASCII)
 
 @lru_cache(maxsize=1024)
 def is_media_type(text: str) -> bool:
+    """Whether it is well formed enough for a header. Wildcards and parameters are allowed."""
     return _MEDIA_TYPE.fullmatch(text) is not None
 
 
 @lru_cache(maxsize=1024)
 def is_json(media_type: str) -> bool:
+    """Also for a `+json` suffix and Amazon's `x-amz-json-1.1`, but not for lines of JSON."""
     return _JSON.search(_essence(media_type)) is not None
 
 
 def read_payload(request_body: JsonObject, references: References) -> Payload | None:
+    """The best media type on offer, JSON first. None if there is none, or the body could hold nothing."""
     offers = [
         _offer(media_type, references.peek(media), references)
         for media_type, media in mapping(request_body.get("content")).items()

@@ -19,6 +19,8 @@ Span = tuple[int, int]
 
 
 class Job(Struct, frozen=True):
+    """Crosses to a worker process, which fetches nothing: a URL's content must come in `fetched`."""
+
     source: str
     location: str
     """An absolute path, a URL without credentials, or `APP_DOCUMENT`."""
@@ -55,6 +57,8 @@ class Argument(Struct, omit_defaults=True, gc=False):
 
 
 class Payload(Struct, omit_defaults=True, gc=False):
+    """A request body, in the one media type that was chosen. Its schema is as the document has it."""
+
     kind: BodyKind
     media_type: str
     schema: Any

@@ -18,6 +18,7 @@ from rushlight.gateway.system.cache import Cache
 
 
 def compile_document(job: Job) -> Outcome:
+    """A faulty document is an `Outcome` with an error, not an exception. It never uses the network."""
     references = References(job)
     try:
         compiled = _compile(job, references)

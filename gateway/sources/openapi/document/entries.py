@@ -28,6 +28,8 @@ _Fields = tuple[list[str], list[str]]
 
 
 class EntryWriter:
+    """One for each document, so that the text of a shared body or parameter is cleaned only once."""
+
     def __init__(self, references: References) -> None:
         self._peek = references.peek
         self._notes: dict[str, str] = {}

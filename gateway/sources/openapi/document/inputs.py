@@ -14,6 +14,8 @@ SETTLED_NS = 2_000_000_000
 
 
 class Input(Struct, frozen=True, array_like=True, gc=False):
+    """Without a `version`, as for a URL or a file that was just written, only `digest` shows a change."""
+
     location: str
     """A path or a URL."""
     digest: bytes | None
@@ -22,6 +24,7 @@ class Input(Struct, frozen=True, array_like=True, gc=False):
 
 
 def digest(data: bytes) -> bytes:
+    """SHA-256. It decides whether a document has changed, whatever the file's times say."""
     return hashlib.sha256(data).digest()
 
 
@@ -45,6 +48,7 @@ def looks_unchanged(file: Input) -> bool:
 
 
 def read_again(file: Input, max_bytes: int) -> Input:
+    """`file` as it is now, read only if it may have changed. If it cannot be read, it has no digest."""
     try:
         return file if looks_unchanged(file) else read_file(file.location, max_bytes)[1]
     except OSError:

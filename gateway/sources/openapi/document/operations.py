@@ -28,6 +28,8 @@ _BODY_LOCATIONS = ("body", "formData")
 
 @dataclass(slots=True)
 class Found:
+    """An operation both as the document has it, for search, and compiled, for calls."""
+
     method: str
     path: str
     operation: JsonObject
@@ -35,6 +37,8 @@ class Found:
 
 
 class OperationReader:
+    """Raises `DocumentError` unless it is Swagger 2 or OpenAPI 3. A faulty operation goes to `skipped`."""
+
     def __init__(self, document: Any, references: References) -> None:
         self.document = document = mapping(document)
         self.version = as_text(document.get("openapi") or document.get("swagger"))

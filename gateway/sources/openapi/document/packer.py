@@ -21,6 +21,8 @@ _encode = msgspec.json.Encoder().encode
 
 
 class TableWriter:
+    """`add` every operation, then call `add_schemas`, `faults` and `finish`. Raises `LimitError`."""
+
     def __init__(self, references: References, ref_siblings: bool) -> None:
         self._references, self._ref_siblings = references, ref_siblings
         self._body = bytearray()
@@ -33,7 +35,7 @@ class TableWriter:
         return self._append(compiled)
 
     def add_schemas(self) -> None:
-        """All that the operations refer to, at any remove. They lie together, since they are read together."""
+        """All that the operations refer to, directly or not, stored together since they are read together."""
         for ref in self._refs:
             try:
                 self._schemas[ref] = self._append(self._references.target(ref))

@@ -22,6 +22,7 @@ _CHUNK = 1 << 20
 
 
 def parse(data: bytes, name: str, budget: Budget) -> Any:
+    """Raises `DocumentError` or `LimitError`. Bad JSON is tried as YAML only if `name` ends as YAML's do."""
     if data.startswith(GZIP_MAGIC):
         data = _gunzip(data, budget)
     budget.spend(len(data))

@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 
 def send(pipe: IO[bytes], message: Any) -> None:
+    """As MessagePack after its length, which is how `receive` finds the end. It blocks until written."""
     data = msgspec.msgpack.encode(message)
     pipe.writelines((len(data).to_bytes(_SIZE_BYTES), data))
     pipe.flush()

@@ -33,6 +33,7 @@ _BOUNDS = (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum"))
 
 
 def is_file(schema: JsonObject) -> bool:
+    """Whether it stands for raw bytes, as any version says it. No reference is followed."""
     if schema.get("format") in ("binary", "file") or schema.get("type") == "file":
         return True
     media_type = schema.get("contentMediaType")

@@ -12,6 +12,7 @@ _STYLES = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimit
 
 
 def servers(document: JsonObject, operation: JsonObject, base: str) -> list[JsonObject]:
+    """At most one, with HTTPS preferred. A missing host or scheme comes from `base`, if that is a URL."""
     fetched_from = urlsplit(base if is_url(base) else "https:")
     schemes = as_texts(operation.get("schemes") or document.get("schemes")) or [fetched_from.scheme]
     scheme = "http" if "http" in schemes and "https" not in schemes else "https"
@@ -20,10 +21,12 @@ def servers(document: JsonObject, operation: JsonObject, base: str) -> list[Json
 
 
 def parameter(old: JsonObject) -> JsonObject:
+    """Gathers its type keywords under `schema`, and turns `collectionFormat` into a style."""
     return {"schema": _schema(old), **old, **_style(old)}
 
 
 def request_body(parameters: list[JsonObject], consumes: list[str]) -> JsonObject:
+    """From the `body` parameter, or else the `formData` ones. Empty if there is neither."""
     for body in parameters:
         if body["in"] == "body":
             return body | {
@@ -53,6 +56,7 @@ def request_body(parameters: list[JsonObject], consumes: list[str]) -> JsonObjec
 
 
 def response_content(response: JsonObject, produces: list[str]) -> JsonObject:
+    """The one schema under each media type of `produces`, or under `*/*` if that is empty."""
     if "schema" not in response:
         return {media: {} for media in produces}
     return {media: {"schema": response["schema"]} for media in produces or ["*/*"]}

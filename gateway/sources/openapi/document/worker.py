@@ -11,6 +11,7 @@ from rushlight.gateway.sources.openapi.document.pool import receive, send
 
 
 def main() -> None:
+    """Never returns: the process exits as soon as stdin closes, even in the middle of a job."""
     jobs: SimpleQueue[Job] = SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     # A parsed document is millions of objects and no garbage, so collecting meanwhile only costs time.

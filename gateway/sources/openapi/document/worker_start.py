@@ -29,7 +29,7 @@ def start_early(documents: Iterable[str]) -> None:
 
 
 def start_worker() -> Process:
-    """Raises `OSError`."""
+    """The one that `start_early` left waiting, or else a new one. Raises `OSError`."""
     try:
         return _spare.pop()
     except IndexError:
@@ -37,6 +37,7 @@ def start_worker() -> Process:
 
 
 def stop_worker(process: Process) -> None:
+    """Blocks until it has exited. A job that is under way is lost."""
     with suppress(OSError), process:
         pass  # Leaving the block closes its pipes, which ends it, and waits.
 

@@ -29,6 +29,7 @@ _NOT_BEFORE_A_VALUE = bytes(set(range(256)) - set(b":-,?[{"))
 
 
 def parse_yaml(data: bytes, budget: Budget) -> Any:
+    """Only the first document. Raises `DocumentError` or `LimitError`; aliases count as if expanded."""
     # Every value follows one of these marks. Counting the values themselves would take seconds.
     budget.count(len(data.translate(None, _NOT_BEFORE_A_VALUE)))
     try:

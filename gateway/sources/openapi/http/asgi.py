@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 
 class InProcess:
+    """A transport with no socket. The app's lifespan starts on the first request, and ends at `close`."""
+
     def __init__(self, app: Importable) -> None:
         self._importable = app
         self._app: Any = None

@@ -20,6 +20,7 @@ _IN_QUOTES = str.maketrans({'"': "%22", "\\": "%5C", "\r": "%0D", "\n": "%0A", "
 
 
 async def encode_body(body: Body, value: Any, read_file: ReadFile) -> tuple[bytes, str]:
+    """The bytes and their `Content-Type`. Raises `ToolError`, or `UnicodeEncodeError` for their charset."""
     declared = None if "*" in body.media_type else body.media_type
     match body.kind:
         case "json":
@@ -39,6 +40,7 @@ async def encode_body(body: Body, value: Any, read_file: ReadFile) -> tuple[byte
 
 
 def encode_form(fields: Mapping[str, Any], encodings: Mapping[str, FieldEncoding]) -> str:
+    """Percent-encoded. Unless its encoding has a style, an object goes as JSON and a null is left out."""
     found = (
         _field(name, value, encodings.get(name, _NO_ENCODING), styles.escape)
         for name, value in fields.items()

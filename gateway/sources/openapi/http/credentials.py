@@ -15,6 +15,8 @@ Placed = list[tuple[SecurityScheme, Secret]]
 
 
 class Credentials:
+    """Each secret that it hands out is added to `mask`, so that a reply cannot echo it to a caller."""
+
     def __init__(self, settings: OpenApiSettings) -> None:
         self._settings = settings
         self.mask = SecretMask()

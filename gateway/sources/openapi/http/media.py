@@ -19,6 +19,8 @@ _NOT_CHARSETS = frozenset({"idna", "punycode", "undefined", "unicode-escape", "r
 
 
 class MediaType(NamedTuple):
+    """JSON counts as text too."""
+
     name: str
     """Without parameters. A wildcard or a malformed type counts as plain bytes."""
     is_json: bool
@@ -29,6 +31,7 @@ class MediaType(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def media_type(header: str) -> MediaType:
+    """Reads a `Content-Type`, however malformed. Of several, joined by commas, the first counts."""
     name = re.split("[;,]", header, maxsplit=1)[0].strip().lower()
     name = name if _NAME.fullmatch(name) else OCTETS
     is_json = bool(_JSON.fullmatch(name))
@@ -48,4 +51,5 @@ def _codec(charset: str) -> str | None:
 
 
 def decode(data: bytes, charset: str) -> str:
+    """Bytes that do not fit are replaced, and UTF-8 loses its byte order mark."""
     return data.decode("utf-8-sig" if charset == "utf-8" else charset, "replace")

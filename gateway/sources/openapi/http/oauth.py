@@ -31,12 +31,16 @@ class _Refusal(msgspec.Struct):
 
 
 class GrantRefused(Misconfigured):
+    """Asking again would not help. `code` is OAuth's `error`, such as `invalid_grant`, if there was one."""
+
     def __init__(self, message: str, code: str | None = None) -> None:
         super().__init__(message)
         self.code = code
 
 
 class Tokens:
+    """The gateway's own, which all callers share: one for each token URL, held only in memory."""
+
     def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
         self._settings = settings
         self._credentials = credentials
@@ -73,6 +77,8 @@ class Tokens:
 
 
 class TokenEndpoint:
+    """Signs in as the configured client, for either grant. It keeps no token and follows no redirect."""
+
     def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
         self._settings = settings
         self._credentials = credentials

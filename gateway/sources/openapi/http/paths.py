@@ -15,6 +15,8 @@ _LEAVES_ROUTE = re.compile(r"^[/\\]*\Z|(?:^|[/\\])\.\.?(?:\Z|[/\\;])|\x00")
 
 
 class Template(NamedTuple):
+    """Text with `{variables}`. `fill` escapes nothing, so its values must be percent-encoded already."""
+
     pieces: tuple[str, ...]
     """Encoded text and the names of variables, in turn."""
 
@@ -32,6 +34,8 @@ class Template(NamedTuple):
 
 
 class PathKey(NamedTuple):
+    """A key of the document's `paths`, which in real documents may carry a query of its own."""
+
     path: Template
     query: tuple[tuple[str, Template], ...]
     """What follows a `?` in the key: each name, with its whole `name=value`."""

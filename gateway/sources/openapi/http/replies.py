@@ -50,6 +50,7 @@ _MARKUP = re.compile(
 
 
 def result_of(response: Response, endpoint: Endpoint, mask: SecretMask) -> Result:
+    """For a status below 400. Text stays text and the rest is a `Blob`; secrets are masked in both."""
     note: dict[str, Any] = {} if response.status == 200 else {"status": response.status}
     is_head = endpoint.method.upper() == "HEAD"
     if is_head or not _ANY_USEFUL.isdisjoint(response.headers):
@@ -66,6 +67,7 @@ def result_of(response: Response, endpoint: Endpoint, mask: SecretMask) -> Resul
 
 
 def error_of(response: Response, read_only: bool, mask: SecretMask, hint: str = "") -> ToolError:
+    """Always `upstream_error`. After a 5xx, a write is told that it may have taken effect."""
     status = response.status
     extra: dict[str, Any] = {"status": status}
     if (seconds := _retry_after(response.headers.get("retry-after", ""))) is not None:
@@ -80,6 +82,7 @@ def error_of(response: Response, read_only: bool, mask: SecretMask, hint: str = 
 
 
 def status_and_message(response: Response, mask: SecretMask) -> str:
+    """Such as `HTTP 404 Not Found: …`, with the start of a text body, masked and without its HTML."""
     media = media_type(response.headers.get("content-type") or "text/plain")
     if not (media.is_text or media.name == OCTETS):
         return _status(response)

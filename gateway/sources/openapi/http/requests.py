@@ -23,6 +23,8 @@ _METHOD_OVERRIDE = "_method"  # Rails, Laravel and Express read it from the quer
 
 @dataclass(frozen=True, slots=True)
 class Base:
+    """The server URL that each operation's path is appended to."""
+
     origin: str
     path: str
     """Encoded, with no slash at its end."""
@@ -32,7 +34,7 @@ class Base:
 
 @dataclass(slots=True)
 class Fixed:
-    """What the configuration puts in a request. All but the headers' values are percent-encoded."""
+    """What the configuration puts in a request. The values of `query` and `path` are percent-encoded."""
 
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
@@ -41,6 +43,7 @@ class Fixed:
 
 
 async def build_request(endpoint: Endpoint, call: Call, base: Base, fixed: Fixed) -> Request:
+    """Where an argument and `fixed` set the same thing, `fixed` wins. Raises `ToolError`."""
     try:
         request = _without_body(endpoint, call, base, fixed)
         body = endpoint.body

@@ -23,6 +23,8 @@ def _spellings(value: str) -> set[str]:
 
 
 class SecretMask:
+    """Holds only the most recently used values, and ignores any shorter than `MIN_SECRET`."""
+
     def __init__(self) -> None:
         self._spellings: dict[str, set[str]] = {}
         self._all: list[str] = []

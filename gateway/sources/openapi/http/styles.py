@@ -16,6 +16,7 @@ _EXACT_INTEGERS = 2**53
 
 
 def escape(text: str) -> str:
+    """Percent-encodes all but the unreserved characters, so a slash too."""
     return text if _UNRESERVED.fullmatch(text) else quote(text, safe="")
 
 
@@ -62,6 +63,7 @@ def pairs(name: str, value: Any, style: str, explode: bool, encode: Escape) -> l
 
 
 def query_string(encoded_pairs: list[tuple[str, str]]) -> str:
+    """Without the `?`. Keys are escaped here, and values must be already."""
     # OData's `$filter` stays readable: not every server decodes a key.
     return "&".join([f"{escape(key).replace('%24', '$')}={text}" for key, text in encoded_pairs])
 

@@ -26,6 +26,8 @@ class _Held:
 
 
 class ExchangedTokens:
+    """Held in memory until they expire, for the `MAX_CALLERS` callers' tokens that were used last."""
+
     def __init__(self, settings: ExchangeTable, credentials: Credentials, send: Send) -> None:
         self._settings = settings
         self._endpoint = TokenEndpoint(settings, credentials, send)
