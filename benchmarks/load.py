@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import time
 from collections.abc import Sequence
+from contextlib import closing
 
 import httptools
 import uvloop
 
 from benchmarks.rpc import Failure
 
-RequestContext = tuple[bytes, bytes]
+RoundTrip = tuple[bytes, bytes]
 """A whole HTTP request, and what its reply must hold."""
 
 
@@ -25,12 +26,16 @@ class _Reply:
         self.whole = True
 
 
-def drive(port: int, exchanges: Sequence[RequestContext], connections: int, seconds: float) -> int:
+def drive(port: int, exchanges: Sequence[RoundTrip], connections: int, seconds: float) -> int:
     """How many calls were answered. Each connection makes at least one, and waits for its last."""
     planned, deadline = itertools.cycle(exchanges), time.monotonic() + seconds
 
     async def caller() -> int:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        with closing(writer):
+            return await call_until_the_deadline(reader, writer)
+
+    async def call_until_the_deadline(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> int:
         answered = 0
         while not answered or time.monotonic() < deadline:
             request, expected = next(planned)
@@ -45,7 +50,6 @@ def drive(port: int, exchanges: Sequence[RequestContext], connections: int, seco
             ):
                 raise Failure(f"Expected a result with {expected!r}, and got {reply.body[:500]!r}")
             answered += 1
-        writer.close()
         return answered
 
     async def callers() -> int:

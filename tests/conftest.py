@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 from rushlight.gateway import Gateway
 from rushlight.gateway.runtime.lifecycle import StartOptions
+from support import programs
 from support.api import Api
 from support.documents import library, write
 from support.servers import valkey_server
@@ -20,6 +21,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    programs.running_test = item
 
 
 @pytest.hookimpl(wrapper=True)

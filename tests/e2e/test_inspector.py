@@ -23,6 +23,8 @@ def server_entry(transport, *args):
             yield {"type": "http", "url": server.url}
 
 
+@pytest.mark.external
+@pytest.mark.slow
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_search_details_and_call(transport, era, tmp_path, api):

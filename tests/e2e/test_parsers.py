@@ -156,6 +156,7 @@ def arguments(tmp_path, api):
     return write(tmp_path / "lib.json", library(20)), "--base-url", api.url
 
 
+@pytest.mark.slow
 def test_stdio_framing(arguments, chance):
     with raw_stdio(*arguments) as raw:
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": SEARCH}
@@ -173,6 +174,7 @@ def test_stdio_framing(arguments, chance):
     assert "Traceback" not in "".join(raw.process.log.seen)
 
 
+@pytest.mark.slow
 def test_http_framing(arguments, chance):
     options = request("tools/call", SEARCH)
     with streaming(*arguments) as gateway:

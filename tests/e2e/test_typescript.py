@@ -22,6 +22,8 @@ def add_tax(amount: float) -> float:
 """
 
 
+@pytest.mark.external
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
 def test_search_details_call(tmp_path, transport, mode, revision):

@@ -4,6 +4,7 @@ import asyncio
 import fnmatch
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -84,6 +85,7 @@ async def replies(catalogue, policy, names):
         return seen
 
 
+@pytest.mark.slow
 @given(operations, rules, st.sampled_from(["allow", "deny"]))
 def test_a_caller_gets_the_same_replies_without_what_is_hidden(catalogue, rules, default):
     policy, names = {"rules": rules, "default": default}, ["_".join(key) for key in catalogue]

@@ -14,6 +14,7 @@ def importable(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
 
 
+@pytest.mark.slow
 def test_every_part_runs_and_has_a_place_on_the_page(tmp_path):
     from benchmarks import page
     from benchmarks.__main__ import PARTS
@@ -74,6 +75,7 @@ def test_no_search_repeats_its_words():
     assert len(set(asked)) == 300
 
 
+@pytest.mark.slow
 def test_an_error_is_never_timed_as_a_result(tmp_path):
     from benchmarks.bench import Bench
     from benchmarks.load import drive

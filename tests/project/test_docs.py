@@ -27,7 +27,10 @@ from support.documents import write
 from support.programs import ROOT
 
 PACKAGES = ("catalogue", "policies", "gateway")
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    path: path.read_text("utf-8")
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 EXAMPLES = {
     f"{path.stem}-{number}": example
     for path, text in PAGES.items()
@@ -190,3 +193,10 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"^#+ (.+)", PAGES[linked], re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`(\w+/[\w/.]*)`", page("architecture"))
+
+    assert len(named) > 30
+    assert [n for n in named if not (ROOT / n).exists() and not (ROOT / "gateway" / n).exists()] == []

@@ -1,6 +1,6 @@
 """Many callers on one real gateway while all around it fails. Linux only, as it reads /proc.
 
-PYTHONPATH=tests python -m faults.soak REQUESTS [SEED]
+PYTHONPATH=tests python -m support.soak REQUESTS [SEED]
 """
 
 import asyncio

@@ -41,6 +41,7 @@ def call(tmp_path_factory):
         yield call
 
 
+@pytest.mark.slow
 def test_a_pinned_tool_needs_its_header(call):
     assert call("shown_routed", {"region": "eu"}, "eu").json()["result"]["content"][0]["text"] == "eu"
     for region in ("us", None):

@@ -24,6 +24,8 @@ def checks_in(folder):
             yield from ((scenario, check) for check in json.loads(report.read_text()))
 
 
+@pytest.mark.external
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", EXPECTED)
 def test_only_what_rushlight_does_not_offer_fails(revision, tmp_path):
     suite = [program("conformance"), "server", "--requirements", revision, "-o", tmp_path]

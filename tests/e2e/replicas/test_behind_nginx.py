@@ -15,6 +15,8 @@ from support.gateways import eventually, streaming
 from support.http import request
 from support.servers import nginx, valkey_server
 
+pytestmark = [pytest.mark.external, pytest.mark.slow]
+
 YES = {"confirm": {"action": "accept", "content": {"confirm": True}}}
 
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 import yaml
 
 from support.calling import result_of, value
@@ -24,6 +25,8 @@ def test_the_files_agree_with_each_other():
         assert all((ROOT / path).exists() for path in line.split())
 
 
+@pytest.mark.external
+@pytest.mark.slow
 def test_the_configuration_is_indexed_as_in_the_image_and_then_serves(monkeypatch, store):
     monkeypatch.chdir(FOLDER)
     for assignment in shlex.split(re.search(r"^RUN (.+) rushlight index$", DOCKERFILE, re.M)[1]):

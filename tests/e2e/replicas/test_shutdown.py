@@ -10,6 +10,8 @@ from support.calling import call, value
 from support.gateways import ERAS, eventually, streaming
 from support.servers import listening
 
+pytestmark = [pytest.mark.external, pytest.mark.slow]
+
 
 @pytest.mark.parametrize("era", ERAS)
 async def test_a_call_in_flight_is_answered(configured, tmp_path, era):

@@ -36,6 +36,8 @@ def workers(server):
     return seen
 
 
+@pytest.mark.external
+@pytest.mark.slow
 def test_workers_share_the_port_and_reload_and_the_dead_are_replaced(server, tmp_path):
     before = workers(server)
     assert before.keys() == {"0", "1"}
@@ -53,6 +55,8 @@ def test_workers_share_the_port_and_reload_and_the_dead_are_replaced(server, tmp
     assert workers(server) == after
 
 
+@pytest.mark.external
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL], ids=lambda n: n.name)
 def test_workers_drain_and_end_with_their_parent(server, tmp_path, number):
     held = tmp_path / "held"
@@ -75,11 +79,15 @@ def test_workers_need_the_shared_store(tmp_path):
     assert done.returncode == 1 and "store.url" in done.stderr
 
 
+@pytest.mark.external
+@pytest.mark.slow
 def test_workers_cannot_hold_sessions(configured):
     done = command("stream", *configured("stateful = true"), "--workers", 2, "--port", 0)
     assert done.returncode == 1 and "http.stateful" in done.stderr
 
 
+@pytest.mark.external
+@pytest.mark.slow
 def test_workers_that_cannot_start_end_the_parent(configured, tmp_path):
     options = configured()
     (tmp_path / "replica_operations.py").unlink()

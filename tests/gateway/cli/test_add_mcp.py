@@ -54,6 +54,7 @@ def run(program, *arguments, options=()):
     return subprocess.run(line, capture_output=True, text=True, cwd=program.parent, timeout=120, check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("framework", PROGRAMS)
 def test_an_editors_entry_serves_the_programs_commands(tmp_path, framework):
     program = write(tmp_path / "greenhouse.py", PROGRAMS[framework])
@@ -84,6 +85,7 @@ def test_other_commands_import_next_to_nothing(tmp_path, framework):
     }
 
 
+@pytest.mark.slow
 def test_the_author_chooses_the_word_the_source_and_the_mode(tmp_path):
     text = PROGRAMS["click"].replace(
         "add_mcp(cli)", "add_mcp(cli, name='agent', source='glass', mode='direct')"
@@ -134,6 +136,7 @@ def enabled(folder, *program):
     return json.loads((folder / "editor.json").read_text())["mcpServers"]["greenhouse"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("framework", DEMANDING)
 def test_the_root_may_need_options_and_may_print(tmp_path, framework):
     entry = enabled(tmp_path, sys.executable, write(tmp_path / "greenhouse.py", DEMANDING[framework]))
@@ -142,6 +145,7 @@ def test_the_root_may_need_options_and_may_print(tmp_path, framework):
     assert called(entry, {"flags": {"site": "Kew"}, "args": args})["stdout"] == "at Kew\neast got 2 l\n"
 
 
+@pytest.mark.slow
 def test_a_roots_positional_cannot_start_the_mcp_command(tmp_path):
     text = DEMANDING["argparse"].replace("'--site', required=True", "'--site'")
     entry = enabled(tmp_path, sys.executable, write(tmp_path / "greenhouse.py", text))
@@ -149,6 +153,7 @@ def test_a_roots_positional_cannot_start_the_mcp_command(tmp_path):
     assert called(entry, {"args": ["mcp", "east"]})["error"]["code"] == "invalid_arguments"
 
 
+@pytest.mark.slow
 def test_a_package_run_from_its_own_folder_is_found_from_any_other(tmp_path):
     (tmp_path / "greenhouse").mkdir()
     write(tmp_path / "greenhouse/__init__.py", PROGRAMS["click"].removesuffix("cli()\n"))
@@ -159,6 +164,7 @@ def test_a_package_run_from_its_own_folder_is_found_from_any_other(tmp_path):
     assert called(entry, {"args": ["east"]})["stdout"] == "east got 2 l\n"
 
 
+@pytest.mark.slow
 def test_help_and_search_owe_nothing_to_a_configuration(tmp_path):
     program = write(tmp_path / "greenhouse.py", PROGRAMS["click"])
 

@@ -14,6 +14,7 @@ def run(tmp_path, api):
     )
 
 
+@pytest.mark.slow
 def test_search_details_and_call(run, api):
     name = json.loads(run("search", "remove", "member", "--json").stdout)["tools"][0]["name"]
     api.answer({"notes": ["\x1b[2J"] * 9_000})
@@ -34,6 +35,7 @@ def test_a_failed_call_fails_the_command(run):
     assert "unknown_tool" in done.stderr
 
 
+@pytest.mark.slow
 def test_tools_and_size_agree(run, tmp_path):
     assert run("tools", "--read-only").returncode == 0
     tools = json.loads((tmp_path / "mcp-tools.json").read_text())
@@ -44,6 +46,7 @@ def test_tools_and_size_agree(run, tmp_path):
     assert "Heaviest" in run("size").stdout
 
 
+@pytest.mark.slow
 def test_check_tells_faults_from_warnings(tmp_path, api):
     document = library(2)
     document["paths"]["/bad"] = {"get": {"parameters": [{"$ref": "#/nowhere"}]}}

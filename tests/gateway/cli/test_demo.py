@@ -32,6 +32,7 @@ def shop(gateway):
     return call
 
 
+@pytest.mark.slow
 async def test_the_tour_shows_three_steps_and_true_sizes(gateway, tmp_path):
     done = command("demo", cwd=tmp_path)
     sizes = await measure(gateway.snapshot, gateway.local_caller)
@@ -48,6 +49,7 @@ async def test_the_tour_shows_three_steps_and_true_sizes(gateway, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 async def test_serve_stays_up_at_the_address_that_it_gives_editors():
     arguments = [*RUSHLIGHT, "demo", "--serve", "--port", "0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
@@ -66,6 +68,7 @@ async def test_serve_stays_up_at_the_address_that_it_gives_editors():
             process.kill()
 
 
+@pytest.mark.slow
 def test_serve_names_a_port_that_is_taken(api):
     port = api.url.rpartition(":")[2]
     done = command("demo", "--serve", "--port", port)

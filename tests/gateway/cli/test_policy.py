@@ -8,6 +8,8 @@ from support.documents import library, write
 from support.gateways import command
 from support.programs import ROOT
 
+pytestmark = pytest.mark.slow
+
 POLICY = f"""
 [sources.lib]
 openapi = "lib.json"

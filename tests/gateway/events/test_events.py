@@ -71,6 +71,7 @@ async def test_a_reload_reopens_a_rotated_log(audited, tmp_path):
     assert len(lines()) == 1
 
 
+@pytest.mark.slow
 async def test_spans_are_named_for_the_operation_and_metrics_can_be_scraped(tmp_path, api):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

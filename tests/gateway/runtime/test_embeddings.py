@@ -110,6 +110,7 @@ def test_a_model_that_is_neither_a_folder_nor_a_name_is_refused():
         Gateway(search={"model": "./nowhere/at/all"})
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_its_checksum_is_not_used(small, tmp_path, monkeypatch):
     repository = model_files().tokenizer.partition("/snapshots/")[0]
     copy = shutil.copytree(repository, tmp_path / "hub" / os.path.basename(repository), symlinks=True)
@@ -127,6 +128,7 @@ def readiness(server):
         return json.load(response)
 
 
+@pytest.mark.slow
 def test_a_server_turns_hybrid_in_the_background(small):
     model_files()
     with streaming(small["openapi"], "--base-url", small["base_url"]) as server:
@@ -135,6 +137,7 @@ def test_a_server_turns_hybrid_in_the_background(small):
     assert "keywords and meaning" in command("check", small["openapi"]).stdout
 
 
+@pytest.mark.slow
 def test_offline_it_stays_on_keywords_and_says_so(small, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -144,6 +147,7 @@ def test_offline_it_stays_on_keywords_and_says_so(small, tmp_path, monkeypatch):
         assert readiness(server) == {"ready": True, "ranker": "keywords"}
 
 
+@pytest.mark.slow
 def test_eval_scores_lists_misses_and_enforces_a_floor(small, tmp_path):
     model_files()
     rows = [

@@ -64,6 +64,7 @@ async def test_a_file_that_does_not_parse_changes_nothing(started, config):
         assert await counts(gateway) == {"east": 4, "west": 4}
 
 
+@pytest.mark.slow
 async def test_new_files_are_noticed_in_folders_and_includes(started, tmp_path, api):
     write(tmp_path / "specs/north.json", library(2))
     text = f'include = "more/*.toml"\n[sources.all]\nopenapi = "specs"\nbase_url = "{api.url}"'
@@ -116,6 +117,7 @@ async def test_a_url_is_fetched_again_at_its_interval(started, api):
     await until(grown)
 
 
+@pytest.mark.slow
 def test_a_direct_client_is_told_of_a_changed_file(config):
     with raw_stdio("--config", config, "--mode", "direct") as session:
         session.ask("ping")
@@ -125,6 +127,7 @@ def test_a_direct_client_is_told_of_a_changed_file(config):
         assert "east_read8" in [tool["name"] for tool in session.ask("tools/list")["result"]["tools"]]
 
 
+@pytest.mark.slow
 async def test_sighup_fetches_again_and_listeners_over_http_are_told(api):
     api.answer(library(2))
     with streaming(f"{api.url}/web.json", "--base-url", api.url, "--mode", "direct") as server:

@@ -47,6 +47,7 @@ async def test_an_emptied_file_changes_nothing(started, config, lib, caplog):
         assert not await sees(gateway) and gateway.settings.auth and "is empty" in caplog.text
 
 
+@pytest.mark.slow
 async def test_watching_outlives_a_reload_that_raises(started, config, lib, monkeypatch, caplog):
     gateway = await started({"lib": lib}, config=config, watch=True)
     async with asyncio.timeout(15):
@@ -81,6 +82,7 @@ async def test_a_model_that_fails_in_any_way_leaves_keywords(started, lib, tmp_p
     assert await sees(gateway)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGHUP")
 def test_sighup_during_start_up_waits_its_turn(api):
     script = f"""if True:

@@ -21,6 +21,7 @@ async def connected(transport, era, *args):
                 yield client
 
 
+@pytest.mark.slow
 async def test_three_steps_with_progress(transport, era, config, api):
     steps = []
 
@@ -41,6 +42,7 @@ async def test_three_steps_with_progress(transport, era, config, api):
     assert steps == [1, 2]
 
 
+@pytest.mark.slow
 async def test_direct_mode(transport, era, config, api):
     api.answer(["row"] * 9_000)
     async with connected(transport, era, "--config", config, "--mode", "direct") as client:

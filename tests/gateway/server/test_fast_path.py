@@ -60,6 +60,7 @@ async def test_both_ways_give_the_same_answer(started, spell, params):
     assert short.headers["content-type"] == "application/json"
 
 
+@pytest.mark.slow
 async def test_a_long_call_keeps_its_connection_alive(started, monkeypatch):
     monkeypatch.setattr(fast_path, "_PING_SECONDS", 0.01)
     call = {"name": "call_tool", "arguments": {"name": "own_nap", "arguments": {"seconds": 0.5}}}

@@ -1,6 +1,7 @@
 """Sessions and listening streams are bounded for each caller, and end with their token."""
 
 import httpx2
+import pytest
 
 from support.documents import write
 from support.gateways import streaming
@@ -30,6 +31,7 @@ def open_session(url, token):
     return httpx2.post(url, json=message, headers=headers)
 
 
+@pytest.mark.slow
 def test_each_caller_has_a_share_and_a_revoked_token_ends_its_stream(config):
     write(config, config.read_text() + SETTINGS)
     with streaming("--config", config) as server:

@@ -2,11 +2,14 @@ import json
 from urllib.parse import urlsplit
 
 import httpx2
+import pytest
 from mcp import Client
 
 from support.documents import write
 from support.gateways import body, command, eventually, streaming
 from support.http import post, request
+
+pytestmark = pytest.mark.slow
 
 
 def test_host_and_origin_are_checked_first(config):

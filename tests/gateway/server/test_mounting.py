@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import sys
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
 import pytest
@@ -58,16 +58,20 @@ def service(tmp_path, *options):
         yield process
 
 
-def client(url, **options):
-    return Client(
-        streamable_http_client(url, http_client=httpx2.AsyncClient(headers=KEY, timeout=60)), **options
-    )
+@asynccontextmanager
+async def client(url, **options):
+    async with (
+        httpx2.AsyncClient(headers=KEY, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http), **options) as session,
+    ):
+        yield session
 
 
 def wait(seconds):
     return {"name": "desk_wait", "arguments": {"seconds": seconds}}
 
 
+@pytest.mark.slow
 async def test_the_services_identity_is_the_caller_and_none_is_refused(tmp_path):
     with service(tmp_path) as server:
         for era in ERAS:
@@ -85,6 +89,7 @@ async def test_the_services_identity_is_the_caller_and_none_is_refused(tmp_path)
         assert httpx2.post(server.url, json=["x" * 9_000], headers=KEY).status_code == 413
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["", "Mcp-Protocol-Version: 2025-11-25\r\n"])
 def test_a_disconnect_cancels_the_operation(tmp_path, version):
 
@@ -108,6 +113,7 @@ def test_a_disconnect_cancels_the_operation(tmp_path, version):
         assert server.log.until("cancelled")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("era", ERAS)
 async def test_shutdown_ends_listeners_and_finishes_calls(tmp_path, era):
     with service(tmp_path) as server:
@@ -122,6 +128,7 @@ async def test_shutdown_ends_listeners_and_finishes_calls(tmp_path, era):
             await asyncio.to_thread(server.wait, WAIT_SECONDS)
 
 
+@pytest.mark.slow
 def test_a_forgotten_lifespan_is_named(tmp_path):
     with service(tmp_path, "--lifespan", "off") as server:
         response = httpx2.post(server.url, json={}, headers=KEY)

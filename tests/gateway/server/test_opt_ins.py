@@ -1,11 +1,13 @@
 """`pin`, `read_tool`, and both modes from one process."""
 
+import pytest
 from mcp import Client
 
 from support.documents import library, write
 from support.gateways import body, streaming
 
 
+@pytest.mark.slow
 async def test_pins_the_read_tool_and_both_modes(tmp_path, api):
     write(tmp_path / "lib.json", library(4))
     text = 'pin = "lib_remove1"\nread_tool = true\nhttp.both_modes = true\n'

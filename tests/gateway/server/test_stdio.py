@@ -1,8 +1,12 @@
 import json
 import subprocess
 
+import pytest
+
 from support.documents import write
 from support.gateways import RUSHLIGHT, command, eventually, raw_stdio
+
+pytestmark = pytest.mark.slow
 
 PING = '{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
 

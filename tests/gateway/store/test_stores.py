@@ -16,6 +16,8 @@ from rushlight.gateway.store.cipher import CHUNK_BYTES
 from rushlight.gateway.store.factory import open_store
 from support.servers import valkey_server
 
+pytestmark = pytest.mark.external
+
 OLD, NEW = "o" * 32, "n" * 32
 TEN_KB = b"x" * 10_000
 
@@ -154,6 +156,7 @@ async def test_it_recovers_when_the_server_comes_back(opened, tmp_path):
         assert await store.count("n", 60) == 1
 
 
+@pytest.mark.slow
 async def test_a_silent_server_is_left_alone_for_a_while(opened, server, raw):
     store = opened(server.url, timeout=0.3)
     server.send_signal(signal.SIGSTOP)

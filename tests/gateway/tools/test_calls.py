@@ -91,6 +91,7 @@ async def test_a_broken_source_costs_only_itself(started, lib):
     assert (await gateway.client().search()).json["sources"] == {"lib": 300}
 
 
+@pytest.mark.slow
 async def test_the_descriptor_and_instructions_are_small_at_any_size(started, lib):
     gateway = await started({f"branch-{'x' * n}": lib | {"description": "Böcker " * 99} for n in range(30)})
 

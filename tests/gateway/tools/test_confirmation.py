@@ -39,6 +39,7 @@ async def refuse_then_approve(client, person, api):
     assert all(part in person.questions[0] for part in ("for good", "DELETE /records1/{id}", "x\\u202ey"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("era", ERAS)
 async def test_over_stdio(config, api, era):
     person = Person(False, True)
@@ -46,6 +47,7 @@ async def test_over_stdio(config, api, era):
         await refuse_then_approve(client, person, api)
 
 
+@pytest.mark.slow
 async def test_over_stateful_http(config, api):
     with streaming(*config("[http]\nstateful = true")) as server:
         for era in ERAS:
@@ -55,6 +57,7 @@ async def test_over_stateful_http(config, api):
                 await refuse_then_approve(client, person, api)
 
 
+@pytest.mark.slow
 async def test_a_client_that_cannot_ask_is_told_why(config, api):
     with streaming(*config()) as server:
         for era, ask, reason in (("legacy", Person(True), "stateful = true"), ("auto", None, "elicitation")):

@@ -42,6 +42,7 @@ def piped(text, *arguments):
     return subprocess.run([*BRIDGE, *arguments], input=text, capture_output=True, text=True, timeout=20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_calls_headers_progress_and_cancellation_pass(start, tmp_path, mode):
     begun = asyncio.Event()
@@ -59,6 +60,7 @@ async def test_calls_headers_progress_and_cancellation_pass(start, tmp_path, mod
         await asyncio.to_thread(eventually, (tmp_path / "cancelled").exists)
 
 
+@pytest.mark.slow
 async def test_a_restart_reopens_the_session_and_replays_nothing(start, tmp_path):
     async def agree(context, params):
         return types.ElicitResult(action="accept", content={})

@@ -46,6 +46,7 @@ def run(line, code=0, **extra):
     return result.output
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(FILES)
 def test_adding_and_removing_restores_every_byte(text):
@@ -149,6 +150,8 @@ def test_a_secret_makes_the_file_private(option, tmp_path):
         assert path.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.external
+@pytest.mark.slow
 def test_an_editors_servers_are_measured_as_they_are_and_work_with_a_bare_path(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", search_path())
     server = {"command": "node", "args": [program("mcp-server-filesystem"), str(tmp_path)]}

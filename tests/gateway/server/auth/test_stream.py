@@ -3,6 +3,7 @@
 import re
 
 import httpx2
+import pytest
 
 from support.documents import write
 from support.gateways import streaming
@@ -14,6 +15,7 @@ WHO = {"operationId": "who", "parameters": [{"name": "X-User", "in": "header", "
 DOCUMENT = {"openapi": "3.1.0", "info": {"title": "Desk", "version": "1"}, "paths": {"/who": {"get": WHO}}}
 
 
+@pytest.mark.slow
 def test_each_way_to_sign_in_reaches_the_api_without_its_token(tmp_path, api, issuer):
     write(tmp_path / "desk.json", DOCUMENT)
     text = f"""

@@ -15,6 +15,8 @@ from support.gateways import RUSHLIGHT, Lines, command, eventually, spawned, str
 from support.http import post
 from support.programs import ROOT, program, search_path
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<svg onload="window.broken=1"></svg><script>window.broken=1</script>'
 TOKEN = "a" * 40
 UI = {"extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}}
@@ -98,6 +100,7 @@ async def read_a_long_result_full_of_markup(view, api):
     assert [request.target for request in api.requests] == ["/records0/a%2Fb?copies=9007199254740993"]
 
 
+@pytest.mark.external
 async def test_search_details_and_a_paged_result(page, config, api):
     with exploring(config) as explorer:
         await page.goto(explorer.link)
@@ -124,6 +127,7 @@ async def test_search_details_and_a_paged_result(page, config, api):
         await expect(page.locator(".schema .key", has_text="field299")).to_be_visible()
 
 
+@pytest.mark.external
 async def test_a_write_asks_first_and_a_rule_asks_again(page, config, api):
     with exploring(config) as explorer:
         await page.goto(explorer.link)
@@ -145,6 +149,7 @@ async def test_a_write_asks_first_and_a_rule_asks_again(page, config, api):
         assert len(api.requests) == 1
 
 
+@pytest.mark.external
 async def test_the_operators_views_and_states(page, config):
     with exploring(config) as explorer:
         await page.goto(explorer.link)
@@ -181,6 +186,7 @@ def test_it_needs_its_token_and_its_own_origin_and_stream_has_none_of_it(config)
         assert "default-src 'none'" in httpx2.get(root).headers["content-security-policy"]
 
 
+@pytest.mark.external
 async def test_the_app_in_a_host_has_only_its_callers_rights(page, config, api, tmp_path):
     bundle = [program("rolldown"), "app_host.js", "--format", "iife", "--file", tmp_path / "host.js"]
     subprocess.run(
@@ -255,6 +261,7 @@ async def try_out(page, name, fields):
     await page.get_by_role("button", name="Run it").click()
 
 
+@pytest.mark.external
 async def test_a_commands_form_and_stopping_in_the_middle_of_a_call(page, commands):
     with exploring(commands) as explorer:
         await page.goto(explorer.link)
@@ -273,6 +280,7 @@ async def test_a_commands_form_and_stopping_in_the_middle_of_a_call(page, comman
         assert explorer.wait(15) == 0
 
 
+@pytest.mark.external
 async def test_unions_keep_their_types_and_a_log_keeps_its_spaces(page, config, api):
     def either(*kinds):
         return {"anyOf": [{"type": kind} for kind in kinds]}
@@ -296,6 +304,7 @@ async def test_unions_keep_their_types_and_a_log_keeps_its_spaces(page, config, 
         assert json.loads(api.requests[0].body) == {"code": "12", "limit": True, "to": "34"}
 
 
+@pytest.mark.external
 async def test_browsing_by_keyboard_reaches_the_end_and_facets_follow_a_reload(page, config):
     write(config.parent / "lib.json", library(110))
     with exploring(config) as explorer:
@@ -314,6 +323,7 @@ async def test_browsing_by_keyboard_reaches_the_end_and_facets_follow_a_reload(p
                 await asyncio.sleep(0.1)
 
 
+@pytest.mark.external
 async def test_a_wrong_token_and_an_empty_catalogue(page, config):
     write(config.parent / "lib.json", library(1) | {"paths": {}})
     with exploring(config) as explorer:

@@ -81,6 +81,7 @@ async def test_the_environment_lacks_the_gateways_secrets(started, tmp_path, mon
     assert json.loads(reply.json["stdout"]) == {"T_PLAIN": "kept", "T_TOKEN": "[secret]"}
 
 
+@pytest.mark.slow
 async def test_a_second_call_is_busy_until_the_first_is_cancelled(front, tmp_path):
     client = await front(parser, python(LINGER), cwd=tmp_path)
     first = asyncio.create_task(client.call("app_run", WAIT))
@@ -106,6 +107,7 @@ async def test_a_command_is_stopped_at_its_deadline(front):
     assert [(await client.call("app_run")).code for _ in range(2)] == ["timeout", "timeout"]
 
 
+@pytest.mark.slow
 async def test_shutdown_ends_a_running_command(tmp_path):
     async with Gateway({"app": {"cli": parser, "command": python(LINGER), "cwd": tmp_path}}) as gateway:
         call = asyncio.create_task(gateway.client().call("app_run", WAIT))

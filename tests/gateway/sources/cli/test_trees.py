@@ -205,6 +205,7 @@ async def test_a_command_that_fails_to_load_costs_only_itself(front):
     assert await names(await front(Lazy())) == ["app_fine"]
 
 
+@pytest.mark.slow
 async def test_a_placeholder_is_resolved_as_in_a_run(front):
     client = await front("huggingface_hub.cli.hf:app", expose=lambda path: path == ("download",))
 

@@ -4,6 +4,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from support.documents import write
 from support.gateways import WAIT_SECONDS, command, raw_stdio
 from support.programs import ROOT
@@ -14,6 +16,7 @@ CALL = shlex.split(re.search(r"^rushlight (call .*)", PAGE, re.M)[1])
 ORDER = {"orderId": "7", "place": "Loading bay"}
 
 
+@pytest.mark.slow
 def test_the_pages_example_runs_in_process():
     done = command(*CALL, cwd=EXAMPLE)
 
@@ -21,6 +24,7 @@ def test_the_pages_example_runs_in_process():
     assert all((EXAMPLE / name).read_text() in PAGE for name in ("depot_tools.py", "rushlight.toml"))
 
 
+@pytest.mark.slow
 def test_the_example_runs_as_a_server(tmp_path):
     with subprocess.Popen(
         [sys.executable, EXAMPLE / "depot.py", "127.0.0.1:0"], stdout=subprocess.PIPE
@@ -37,6 +41,7 @@ def test_the_example_runs_as_a_server(tmp_path):
             server.kill()
 
 
+@pytest.mark.slow
 def test_the_trace_is_passed_on_and_the_gateway_ends_quietly(shop, tmp_path):
     config = write(tmp_path / "rushlight.toml", f'[sources.s]\ngrpc = "{shop.address}"\ntls = false')
     trace = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
@@ -50,6 +55,7 @@ def test_the_trace_is_passed_on_and_the_gateway_ends_quietly(shop, tmp_path):
     assert len(gateway.output.seen) == 2 and "Traceback" not in "".join(gateway.process.log.seen)
 
 
+@pytest.mark.slow
 def test_the_trace_reaches_a_servicer_in_process(tmp_path):
     module = """
 import grpc

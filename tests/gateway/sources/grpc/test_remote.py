@@ -81,6 +81,7 @@ async def test_metadata_names_the_caller_and_secrets_are_masked(started, shop, i
     assert shop.metadata[0]["x-user"] == "zo%C3%AB"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cancel", [False, True])
 async def test_the_deadline_and_cancellation_reach_the_server(started, shop, cancel):
     began, ended, left = threading.Event(), threading.Event(), []
@@ -112,6 +113,7 @@ async def test_a_response_past_the_limit_is_too_large(started, shop, item):
     assert (await client.call("s_Shop_Read")).code == "too_large"
 
 
+@pytest.mark.slow
 async def test_a_server_that_is_down_costs_only_itself_and_joins_later(started, serve, descriptor_set):
     down, up = serve(), serve()
     down.stop()

@@ -67,6 +67,7 @@ async def test_a_stream_that_cannot_be_resumed_is_not_called_unsent(started, ups
     assert "outcome is unknown" in error["message"] and not error["retryable"]
 
 
+@pytest.mark.slow
 async def test_answers_to_no_question_are_not_passed_on(upstream, tmp_path):
     (file := tmp_path / "rushlight.toml").write_text(
         f'sources.up.mcp = "{upstream.url}"\nlimits.startup_seconds = 30'

@@ -46,6 +46,7 @@ def node(name, *arguments):
     return {"mcp": [program(name), *map(str, arguments)], "env": {"PATH": search_path()}}
 
 
+@pytest.mark.slow
 async def test_progress_and_questions_reach_a_real_client(upstream, tmp_path):
     (file := tmp_path / "rushlight.toml").write_text(f"sources.up.mcp = {json.dumps(upstream[0])}")
     steps = []
@@ -65,6 +66,7 @@ async def test_progress_and_questions_reach_a_real_client(upstream, tmp_path):
     assert steps == [(1, 2, "counting"), (2, 2, "counting")]
 
 
+@pytest.mark.slow
 async def test_questions_beside_other_calls_cancellation_and_changes(started, upstream):
     client = (await started({"sdk": {"mcp": upstream[0]}}, limits={"startup_seconds": 30})).client()
     wait = asyncio.create_task(client.call("sdk_wait"))
@@ -78,6 +80,7 @@ async def test_questions_beside_other_calls_cancellation_and_changes(started, up
     await until(lambda: client.details("sdk_newcomer"), lambda reply: not reply.failed)
 
 
+@pytest.mark.slow
 async def test_headers_name_each_caller_and_a_restart_is_survived(started):
     port = free_port()
     with on_http(port, "legacy") as url:
@@ -94,6 +97,8 @@ async def test_headers_name_each_caller_and_a_restart_is_survived(started):
         assert (await gateway.client().call("up_waiting")).json == 0
 
 
+@pytest.mark.external
+@pytest.mark.slow
 async def test_server_everything(started):
     gateway = await started({"all": node("mcp-server-everything")}, limits={"startup_seconds": 30})
     client = gateway.client()
@@ -113,6 +118,7 @@ async def test_server_everything(started):
     assert skipped.origin == "simulate-research-query" and "task" in skipped.reason
 
 
+@pytest.mark.external
 async def test_server_filesystem_trusted_and_not(started, tmp_path):
     table = node("mcp-server-filesystem", tmp_path)
     tables = {"files": table, "wary": table | {"trust_annotations": False}}

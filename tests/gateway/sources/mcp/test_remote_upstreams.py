@@ -40,6 +40,7 @@ async def test_a_cancelled_call_gives_up_its_connection(remote, client, fault):
     assert (await client.call("far_note", {"mark": "b"})).json == {"mark": "b"}
 
 
+@pytest.mark.slow
 async def test_an_unanswered_notice_delays_calls_and_those_given_up_are_not_sent(remote, client, monkeypatch):
     monkeypatch.setattr(http_transport, "_NOTICE_SECONDS", 1)
     remote.notices_hang = True

@@ -114,6 +114,7 @@ def run(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 async def test_a_login_is_private_refreshes_and_says_when_it_has_expired(issuer, url, tmp_path):
     await assert_needs_login(url)
     run("login", url)
@@ -142,6 +143,7 @@ def test_a_secret_needs_its_issuer():
         McpOAuthTable(client_id="c", client_secret="sesame")
 
 
+@pytest.mark.slow
 async def test_the_bridge_signs_in_and_forget_signs_out(issuer, url):
     arguments = [*RUSHLIGHT[1:], "bridge", url, "--oauth"]
     program = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
@@ -153,6 +155,7 @@ async def test_the_bridge_signs_in_and_forget_signs_out(issuer, url):
     await assert_needs_login(url)
 
 
+@pytest.mark.slow
 def test_a_source_is_signed_in_by_name(issuer, url, tmp_path):
     config = tmp_path / "rushlight.toml"
     config.write_text(f'[sources.tracker]\nmcp = "{url}"')
@@ -165,6 +168,7 @@ def test_a_source_is_signed_in_by_name(issuer, url, tmp_path):
     assert "tracker_" in run("search", "-c", config, "écho")
 
 
+@pytest.mark.slow
 async def test_a_source_refreshes_by_the_clock_after_a_restart_until_the_grant_ends(issuer, url, monkeypatch):
     def gateway():
         return Gateway({"tracker": {"mcp": url}}, limits={"startup_seconds": 30})

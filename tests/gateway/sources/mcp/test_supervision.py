@@ -65,6 +65,7 @@ async def test_a_list_that_is_a_day_old_is_renewed_without_a_call(started, unrul
     assert (await client.search()).json["sources"] == {"up": 8}
 
 
+@pytest.mark.slow
 async def test_each_fault_costs_only_its_own_source(started, unruly):
     tables = {quirk: unruly(quirk) for quirk in ("dead", "babble", "loop", "strict")}
     tables |= {"mute": unruly("mute", start_seconds=0.2), "absent": {"mcp": ["no-such-program"]}}
@@ -79,6 +80,7 @@ async def test_each_fault_costs_only_its_own_source(started, unruly):
     assert "loop" in states["loop"].serving[1].warning
 
 
+@pytest.mark.slow
 async def test_check_looks_past_the_cache_and_shows_stderr(unruly, tmp_path):
     async with Gateway(config=(file := loader(tmp_path, unruly(), 'env.API_KEY = "very-private"'))):
         (tmp_path / "broken").touch()
@@ -134,6 +136,7 @@ async def test_a_question_that_may_belong_to_another_call_is_declined(started, u
     assert (await client.call("up_ask", ask=lambda _: YES)).json == YES
 
 
+@pytest.mark.slow
 async def test_per_caller_servers_are_separate_bounded_and_closed_when_idle(started, unruly):
     gateway = await started({"up": unruly(per_caller=True, max_callers=2, idle_seconds=1)})
     ana, ben, cy = (gateway.client(Caller("test", name)) for name in ("ana", "ben", "cy"))
@@ -145,6 +148,7 @@ async def test_per_caller_servers_are_separate_bounded_and_closed_when_idle(star
     assert not (await cy.call("up_pid")).failed
 
 
+@pytest.mark.slow
 async def test_two_hundred_crashes_replay_nothing_and_leave_nothing(unruly, tmp_path):
     def held():
         listed = subprocess.run(["ps", "-A", "-o", "ppid="], capture_output=True, text=True).stdout
@@ -160,6 +164,7 @@ async def test_two_hundred_crashes_replay_nothing_and_leave_nothing(unruly, tmp_
     assert all(now <= then for now, then in zip(held(), before, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_no_descendant_outlives_the_gateway(unruly, tmp_path, ending):
     with raw_stdio("--config", loader(tmp_path, unruly())) as gateway:

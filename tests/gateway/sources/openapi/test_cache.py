@@ -205,6 +205,7 @@ async def test_a_cache_that_cannot_be_written_only_costs_speed(started, lib, fol
     assert not caplog.records
 
 
+@pytest.mark.slow
 @posix
 def test_a_full_disk_only_costs_speed(tmp_path, api, folder):
     import resource
@@ -235,6 +236,7 @@ def test_a_reader_never_sees_half_of_another_process_s_write(cache):
     assert [process.wait() for process in writers] == [0, 0]
 
 
+@pytest.mark.slow
 def test_gateways_may_fill_one_cache_at_once(lib, folder):
     check = [*RUSHLIGHT, "check", "--strict", lib["openapi"], "--base-url", lib["base_url"]]
     processes = [subprocess.Popen(check, stdout=subprocess.DEVNULL) for _ in range(3)]
@@ -243,6 +245,7 @@ def test_gateways_may_fill_one_cache_at_once(lib, folder):
     assert len(entries(folder)) == 1
 
 
+@pytest.mark.slow
 def test_a_worker_started_early_compiles_and_an_unneeded_one_goes(tmp_path, monkeypatch):
     monkeypatch.setattr(worker_start, "cores", lambda: 2)
     monkeypatch.setattr(worker_start, "_SPARE_SECONDS", 0)

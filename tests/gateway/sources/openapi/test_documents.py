@@ -209,6 +209,7 @@ async def test_a_broken_reference_in_an_example_or_a_response_costs_nothing(load
     assert (a.status, (await a.details("send"))["origin"]) == ("ok", "POST /send")
 
 
+@pytest.mark.slow
 def test_check_lists_what_was_skipped_and_strict_fails_on_it(tmp_path, api):
     arguments = write(tmp_path / "a.json", posting(ref("Missing"))), "--base-url", api.url
     done = command("check", *arguments)

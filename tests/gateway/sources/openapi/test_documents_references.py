@@ -185,6 +185,7 @@ async def test_the_last_good_copy_serves_until_the_document_is_back(load, site, 
     assert (a.status, a.names) == ("ok", ["read0"])
 
 
+@pytest.mark.slow
 def test_strict_check_fails_on_a_last_good_copy(site):
     url, site.files = f"{site.url}/a.json", {"a.json": library(2)}
     assert command("check", "--strict", url).returncode == 0

@@ -91,7 +91,7 @@ async def test_a_file_keeps_its_name_but_not_its_folder(bench, disposition, name
 
 async def test_useful_headers_come_through_and_cookies_do_not(bench):
     headers = {
-        "UpstreamTransport": ["</a>; rel=next", "</z>; rel=last"],
+        "Link": ["</a>; rel=next", "</z>; rel=last"],
         "ETag": '"7"',
         "Set-Cookie": "sid=1",
         "X-Other": "x",
@@ -113,7 +113,7 @@ async def test_useful_headers_come_through_and_cookies_do_not(bench):
 
 
 async def test_a_huge_header_cannot_flood_the_reply(bench):
-    bench.api.answer(headers={"UpstreamTransport": "x" * 30_000, "ETag": "7"})
+    bench.api.answer(headers={"Link": "x" * 30_000, "ETag": "7"})
 
     headers = (await bench.connect().call()).note["headers"]
 

@@ -186,6 +186,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(JSON)
 async def test_any_json_passes_through_an_unannotated_function(value):
     registry = Registry()

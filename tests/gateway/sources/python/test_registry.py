@@ -161,6 +161,7 @@ def test_a_mistake_in_registering_is_named_at_once(register, said):
         register(registry)
 
 
+@pytest.mark.slow
 def test_a_module_beside_the_configuration_is_served_and_a_bad_function_costs_only_itself(tmp_path):
     (tmp_path / "rushlight.toml").write_text('[sources.app]\npython = "till_tools:registry"')
     (tmp_path / "till_tools.py").write_text(

@@ -23,6 +23,7 @@ class Receipt(BaseModel):
     paid_on: date = Field(alias="paidOn")
 
 
+@pytest.mark.slow
 async def test_the_example_is_a_running_server():
     async with Client(StdioServerParameters(command=sys.executable, args=[str(EXAMPLE)])) as client:
         (hit,) = body(await client.call_tool("search_tools", {"query": "sales tax"}))["tools"]
@@ -208,6 +209,7 @@ def has_stopped():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("era", ERAS)
 async def test_progress_and_cancellation_cross_the_wire(tmp_path, era):
     (tmp_path / "served.py").write_text(SERVED)
