@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -30,10 +30,10 @@ class HookChain:
         self._single = [hook for hook in hooks if not isinstance(hook, BulkHook)]
         self._views: dict[tuple[int, ...], tuple[View, list[Mask]]] = {}
 
-    async def decide(
+    def decide(
         self, caller: Caller, operation: Operation, arguments: Arguments | None = None
-    ) -> Decision:
-        return await _decide(self._hooks, caller, operation, arguments)
+    ) -> Awaitable[Decision]:
+        return _decide(self._hooks, caller, operation, arguments)
 
     def view(self, caller: Caller, catalogue: Catalogue) -> View:
         """What `caller` may see. The hooks are asked every time; only the sums are remembered."""

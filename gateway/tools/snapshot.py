@@ -12,7 +12,6 @@ from rushlight.catalogue.sealer import Sealer
 from rushlight.catalogue.search.pager import Pager
 from rushlight.catalogue.search.ranker import Ranker
 from rushlight.catalogue.text import to_json
-from rushlight.gateway.config.limits import Limits
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.events.emitter import EventEmitter
@@ -22,7 +21,6 @@ from rushlight.gateway.tools.admission import Admission
 from rushlight.gateway.tools.results.kept import KeptResults
 from rushlight.gateway.tools.results.limiter import ResultLimiter
 from rushlight.policies.hook_chain import HookChain
-from rushlight.policies.rate_limits import RateLimit
 
 _MAX_PREPARED = 1_000  # Bounds memory when something walks a huge catalogue.
 
@@ -61,7 +59,7 @@ class PreparedOperation:
         return self.listed_schema() if '"x-mcp-header"' in to_json(self.definition.input_schema) else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Snapshot:
     """The settings, catalogue and policy at one moment. It is only ever replaced, never changed."""
 
@@ -76,24 +74,14 @@ class Snapshot:
     events: EventEmitter
     _prepared: dict[str, PreparedOperation] = field(default_factory=dict)
 
-    @cached_property
-    def limits(self) -> Limits:
-        return self.settings.limits
-
-    @cached_property
-    def pager(self) -> Pager:
-        limits, ttl = self.limits, self.settings.cursors.ttl_seconds
-        return Pager(
+    def __post_init__(self) -> None:
+        self.limits = limits = self.settings.limits
+        ttl = self.settings.cursors.ttl_seconds
+        self.pager = Pager(
             self.sealer, ttl, limits.default_hits, limits.max_hits, limits.chain_hits, limits.query_bytes
         )
-
-    @cached_property
-    def rates(self) -> list[RateLimit]:
-        return [table.compiled() for table in self.settings.rate_limits]
-
-    @cached_property
-    def limiter(self) -> ResultLimiter:
-        return ResultLimiter(KeptResults(self.store, self.sealer, self.limits), self.limits)
+        self.rates = [table.compiled() for table in self.settings.rate_limits]
+        self.limiter = ResultLimiter(KeptResults(self.store, self.sealer, limits), limits)
 
     def prepare(self, operation: Operation) -> PreparedOperation:
         if (prepared := self._prepared.get(operation.name)) is None:

@@ -23,6 +23,7 @@ from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import Table
 from rushlight.gateway.sources.kinds import KINDS
 from rushlight.gateway.system.secrets import Secret
+from rushlight.gateway.tools.builtins import BUILTINS
 from support.documents import write
 from support.programs import ROOT
 
@@ -200,3 +201,7 @@ def test_the_files_that_the_architecture_names_exist():
 
     assert len(named) > 30
     assert [n for n in named if not (ROOT / n).exists() and not (ROOT / "gateway" / n).exists()] == []
+
+
+def test_every_builtin_is_described():
+    assert [name for name in BUILTINS if f"`{name}`" not in page("tools")] == []
