@@ -37,7 +37,7 @@ class Sealer:
     def open(self, token: str, purpose: str, owner: str) -> Any:
         """The sealed value. Raises `invalid_cursor`."""
         try:
-            sealed = base64.urlsafe_b64decode(token[:_MAX_TOKEN] + "==")
+            sealed = base64.b64decode(token[:_MAX_TOKEN].replace("-", "+").replace("_", "/") + "==")
         except ValueError:
             raise invalid_cursor() from None
         # The decoder forgives stray characters and spare bits; only one spelling is ours.

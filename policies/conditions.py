@@ -1,27 +1,32 @@
 """A rule's `when`: a CEL expression over the arguments, the caller and the operation."""
 
+import math
+import os
 import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from rushlight.catalogue.operation import Operation
 from rushlight.policies.caller import Caller
+from rushlight.policies.condition_text import Use, tokens_of, uses_of
 from rushlight.policies.hook import Arguments
 
+# A condition holds up every caller while it runs. At either bound, it takes about 40 ms.
+MAX_VALUES = 50_000
 LOOPED_ITEMS = 1_000
-"""For a condition whose cost is the square of a list's length. It holds up every caller while it runs."""
+"""For a condition whose cost is the square of a list's length."""
 
+_MAX_DEPTH = 200  # The library compares values by recursion in C++.
 _FIELDS = {
     "caller": ("issuer", "subject", "roles", "scopes", "claims"),
     "operation": ("name", "source", "origin", "method", "path", "tags", "read_only"),
 }
-_BUILT_IN = re.compile(
-    r"size|contains|startsWith|endsWith|matches|string|u?int|double|bytes|duration|timestamp"
-    r"|get(FullYear|Month|Date|DayOf(Month|Week|Year)|Hours|Minutes|Seconds|Milliseconds)|\W.*|_.*"
-)
-_STRING = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
-_LOOP_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*(\w+)")
-_COLLECTING = re.compile(r"\.\s*(?:map|filter)\s*\(")  # These copy their list for each item.
-_FIELD = re.compile(r"(?<![\w.])(caller|operation)\s*\.\s*(\w+)")
+_LOOPS = ("all", "exists", "exists_one")
+_QUADRATIC = ("map", "filter", "distinct")
+_UNDECLARED = re.compile(r"undeclared reference to '([\w.]+)'")
 
 
 class ConditionError(Exception):
@@ -29,32 +34,23 @@ class ConditionError(Exception):
 
 
 class Condition:
-    """Compiled once, and equal to another with the same text. Raises `ValueError` if it could never work."""
+    """A compiled expression. Raises `ValueError` for one that could never work, or cannot run here."""
 
     def __init__(self, text: str) -> None:
-        import cel  # It takes a quarter of a second.
-
         self.text = text
+        tokens = tokens_of(text)
+        environment, self._bool = _library()
         try:
-            self._program = cel.compile(text)
-        except ValueError as error:
-            reason = str(error).partition("ERROR: <input>:")[2].partition("\n")[0] or str(error)
-            raise ValueError(f"is not valid CEL: {reason}") from None
-        code = _STRING.sub('""', text)
-        self._variables = set(self._program.variables()) - set(_LOOP_VARIABLE.findall(code))
-        loops = len(_LOOP_VARIABLE.findall(code)) if "args" in self._variables else 0
-        self._is_quadratic = loops > 1 or bool(loops and _COLLECTING.search(code))
-        for name in self._variables - {"args", *_FIELDS}:
-            raise ValueError(f"uses {name}, but only args, caller and operation exist")
-        for owner, field in _FIELD.findall(code):
-            if field not in _FIELDS[owner]:
-                raise ValueError(f"uses {owner}.{field}, but {owner} has {', '.join(_FIELDS[owner])}")
-        self._functions: dict[str, Any] = {}
-        for name in self._program.functions():
-            if not _BUILT_IN.fullmatch(name):
-                if name not in cel.stdlib.STDLIB_FUNCTIONS:
-                    raise ValueError(f"calls {name}, which is no function")
-                self._functions[name] = cel.stdlib.STDLIB_FUNCTIONS[name]
+            self._program = environment.compile(text)
+        except RuntimeError as error:
+            raise ValueError(_why_invalid(str(error), text)) from None
+        self.uses = {name: list(uses_of(name, tokens)) for name in ("args", *_FIELDS)}
+        """By variable."""
+        for owner, fields in _FIELDS.items():
+            for use in self.uses[owner]:
+                if use.path and use.path[0] not in fields:
+                    raise ValueError(f"uses {owner}.{use.path[0]}, but {owner} has {', '.join(fields)}")
+        self._is_quadratic = sum(map(tokens.count, _LOOPS)) > 1 or any(map(tokens.count, _QUADRATIC))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Condition) and self.text == other.text
@@ -63,37 +59,93 @@ class Condition:
         return hash(self.text)
 
     def holds(self, caller: Caller, operation: Operation, arguments: Arguments) -> bool:
-        if self._is_quadratic and _too_long_to_loop(arguments):
-            raise ConditionError(f"the arguments are too long to loop over (about {LOOPED_ITEMS:,} items)")
-        context = {"args": arguments, **self._functions}
+        """Raises `ConditionError`."""
+        data = {"args": _Copier(self._is_quadratic).used(arguments, self.uses["args"])}
         for name, owner in (("caller", caller), ("operation", operation)):
-            if name in self._variables:
-                context[name] = {field: _plain(getattr(owner, field)) for field in _FIELDS[name]}
+            if uses := self.uses[name]:
+                data[name] = _Copier().used({field: getattr(owner, field) for field in _FIELDS[name]}, uses)
         try:
-            answer = self._program.execute(context)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # A panic in Rust is no `Exception`.
-            raise ConditionError(
-                "a missing key" if isinstance(error, KeyError) else type(error).__name__
-            ) from None
-        if type(answer) is not bool:
-            raise ConditionError(f"it gave a {type(answer).__name__}")
-        return answer
+            answer = self._program.eval(data=data)
+        except RuntimeError:
+            raise ConditionError("it loops too long, or over text that is not Unicode") from None
+        if answer.type() != self._bool:  # An error comes as a value, whose text may quote an argument.
+            missing = "Key not found" in str(answer.value())
+            raise ConditionError("a missing key" if missing else "it gave neither true nor false")
+        return answer.value() is True
 
 
-def _too_long_to_loop(arguments: Arguments) -> bool:
-    steps = 0
-    holders: list[Any] = [arguments]
-    for holder in holders:  # It grows while it is read.
-        if (steps := steps + len(holder) ** 2) > LOOPED_ITEMS**2:
+class _Copier:
+    """Makes values that the library reads faithfully, of just the parts that a condition names."""
+
+    def __init__(self, is_quadratic: bool = False) -> None:
+        self._is_quadratic = is_quadratic
+        self._values = self._steps = 0
+
+    def used(self, value: Any, uses: Sequence[Use], depth: int = 0) -> Any:
+        deeper: dict[str, list[Use]] = {}
+        for use in uses:
+            if len(use.path) > depth:
+                deeper.setdefault(use.path[depth], []).append(use)
+            elif not use.presence_only:
+                return self._whole(value, depth)
+        if depth and not deeper:
             return True
-        items = holder.values() if isinstance(holder, dict) else holder
-        holders += (item for item in items if isinstance(item, dict | list))
-    return False
+        if not isinstance(value, Mapping):
+            return self._whole(value, depth)
+        return {key: self.used(value[key], inner, depth + 1) for key, inner in deeper.items() if key in value}
+
+    def _whole(self, value: Any, depth: int) -> Any:
+        if isinstance(value, str):
+            if "\0" in value:  # The library would cut the string there.
+                raise ConditionError("a NUL character")
+            return value
+        if isinstance(value, Decimal):
+            return _double(value)
+        if not isinstance(value, list | tuple | frozenset | Mapping):
+            return value
+        self._values += len(value)
+        self._steps += len(value) ** 2
+        if self._values > MAX_VALUES or depth > _MAX_DEPTH:
+            raise ConditionError(f"it reads over {MAX_VALUES:,} values, or too deep")
+        if self._is_quadratic and self._steps > LOOPED_ITEMS**2:
+            raise ConditionError(f"the arguments are too long to loop over (about {LOOPED_ITEMS:,} items)")
+        if isinstance(value, Mapping):
+            return {self._whole(key, 0): self._whole(item, depth + 1) for key, item in value.items()}
+        return [
+            self._whole(item, depth + 1) for item in (sorted(value) if type(value) is frozenset else value)
+        ]
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, frozenset):
-        return sorted(value)
-    return dict(value) if hasattr(value, "keys") else value
+def _double(number: Decimal) -> float:
+    """CEL has only doubles. This one stays on the number's own side of any bound that a rule can write."""
+    nearest = float(number)
+    written = Decimal(repr(nearest))
+    return (
+        nearest if written == number else math.nextafter(nearest, math.copysign(math.inf, number - written))
+    )
+
+
+@cache
+def _library() -> tuple[Any, Any]:
+    try:
+        from cel_expr_python import cel
+        from cel_expr_python.ext import ext_lists, ext_math, ext_strings
+    except ImportError:
+        raise ValueError(
+            "needs cel-expr-python, which is not installed: it has builds for Python 3.11 to 3.14, "
+            "and none for Alpine"
+        ) from None
+    if not os.path.isdir("/usr/share/zoneinfo"):  # Windows, and bare containers.
+        os.environ.setdefault("TZDIR", str(files("tzdata") / "zoneinfo"))
+    variables = dict.fromkeys(("args", *_FIELDS), cel.Type.Map(cel.Type.STRING, cel.Type.DYN))
+    extensions = [ext_strings.ExtStrings(), ext_math.ExtMath(), ext_lists.ExtLists()]
+    return cel.NewEnv(variables=variables, extensions=extensions), cel.Type.BOOL
+
+
+def _why_invalid(error: str, text: str) -> str:
+    if not (undeclared := _UNDECLARED.search(error)):
+        return f"is not valid CEL: {error.partition('<input>:')[2].partition(chr(10))[0] or error}"
+    name = undeclared[1].partition(".")[0]
+    if re.search(rf"\b{name}\s*\(", text):
+        return f"calls {name}, which is no function"
+    return f"uses {name}, but only args, caller and operation exist"

@@ -5,7 +5,7 @@ import unicodedata
 import zlib
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 from whoosh.analysis import STOP_WORDS
 from whoosh.support.charset import accent_map
 
@@ -49,5 +49,5 @@ def words(text: str) -> list[str]:
 def term(word: str) -> int:
     """A number for the word's stem that is the same in every process, so source indexes merge by sorting."""
     # A stemmer holds state and indexes are built on several threads; making one is cheap.
-    stem = Stemmer.Stemmer("english", 0).stemWord(word).encode()
+    stem = snowballstemmer.stemmer("english").stemWord(word).encode()
     return zlib.crc32(stem) << 31 ^ zlib.crc32(stem[::-1] + b"#")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -45,6 +46,8 @@ def remembered(model: str | Path, cache: Cache) -> ModelFiles | None:
 
 def fetched(model: str | Path, cache: Cache) -> ModelFiles:
     """Downloads what the hub's cache lacks, and verifies it. Raises `ModelError`."""
+    if find_spec("onnxruntime") is None:
+        raise ModelError("onnxruntime is not installed, as it has no build for this Python or system")
     try:
         paths = _in_folder(model) if isinstance(model, Path) else _from_hub(model)
         versions, digests = _versions(*paths), tuple(map(_sha256, paths))
