@@ -2,6 +2,7 @@
 
 import html
 import re
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -19,14 +20,33 @@ _ENTITY = re.compile(r"&#?\w{2,8};")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= [^a-z]|$)|。")
 
 
+def exact_number(spelling: str) -> float | Decimal:
+    """A JSON number with a fraction or an exponent. It is a `Decimal` only if a float would change it."""
+    number = float(spelling)
+    if repr(number) == spelling:
+        return number
+    try:
+        exact = Decimal(spelling)
+    except ArithmeticError:
+        raise ValueError("a number's exponent is out of range") from None
+    return number if Decimal(repr(number)) == exact else exact
+
+
+from_json = msgspec.json.Decoder(float_hook=exact_number).decode
+"""For data that passes through the gateway: every number keeps its value. Raises `msgspec.DecodeError`."""
+
+encode_json = msgspec.json.Encoder(decimal_format="number").encode
+"""Compact UTF-8, with a `Decimal` as the number that it is."""
+
+
 def to_json(value: Any) -> str:
     """Without spaces, and with text that is not ASCII left unescaped."""
-    return msgspec.json.encode(value).decode()
+    return encode_json(value).decode()
 
 
 def json_size(value: Any) -> int:
     """Bytes of `value` as compact JSON."""
-    return len(msgspec.json.encode(value))
+    return len(encode_json(value))
 
 
 def plain(text: str) -> str:

@@ -6,6 +6,7 @@ import msgspec
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import encode_json, from_json
 
 _CONTAINERS = (dict, list)
 
@@ -16,7 +17,7 @@ def read_arguments(given: Any, max_depth: int) -> JsonObject:
         return {}
     if isinstance(given, str):
         try:
-            given = msgspec.json.decode(given)
+            given = from_json(given)
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             raise ToolError(
                 "invalid_arguments", f"arguments is not JSON ({error}). Send an object."
@@ -38,7 +39,7 @@ def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonO
 def recorded(name: str, arguments: JsonObject) -> bytes:
     """The call as JSON, kept with a long result for the policy to judge again. Raises `invalid_arguments`."""
     try:
-        return msgspec.json.encode((name, arguments))
+        return encode_json((name, arguments))
     except (TypeError, UnicodeError) as error:  # Only a program in this process can give such values.
         raise ToolError("invalid_arguments", f"arguments cannot be written as JSON: {error}") from None
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
-from rushlight.catalogue.text import clip
+from rushlight.catalogue.text import clip, from_json
 from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.sources.retry import Fate, retryable
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
@@ -119,7 +117,7 @@ async def find(request: ToolRequest, name: str) -> Operation:
 
 async def still_allowed(request: ToolRequest, record: bytes) -> bool:
     """Whether the policy would allow an earlier call now, and so the reading of its result."""
-    name, arguments = msgspec.json.decode(record)
+    name, arguments = from_json(record)
     request.event.action = "read"
     try:
         operation = await find(request, name)
