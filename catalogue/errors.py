@@ -31,3 +31,7 @@ class ToolError(Exception):
         self.message = message
         self.retryable = retryable
         self.extra = extra
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default would call the class with `args`, which holds only the message.
+        return type(self).__new__, (type(self), *self.args), self.__dict__

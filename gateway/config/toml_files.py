@@ -1,7 +1,9 @@
 """Reading the TOML files of a configuration, and filling in their `${…}` references."""
 
 import glob
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,51 @@ from rushlight.gateway.system.secrets import Interpolated
 
 MAX_FILE_BYTES = 10_000_000
 
+_PLACE = re.compile(r"\(at line (\d+), column (\d+)\)$")
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Leaves `${…}` as written, and accepts a byte order mark. Raises `ConfigError`, naming the file."""
+    return parse_toml(read_text(path), path)
+
+
+def read_text(path: Path) -> str:
+    """Without its byte order mark. Raises `ConfigError`, naming the file."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ConfigError(f"{path}: a configuration file is at most {MAX_FILE_BYTES:,} bytes")
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """`path` is only for the message of a `ConfigError`."""
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        raise ConfigError(f"{path}: not valid TOML: {error}{_lookalike(text, str(error))}") from None
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply") from None
+
+
+def _lookalike(text: str, complaint: str) -> str:
+    """Text pasted from a web page brings spaces and quotes that look like TOML's, so the line seems right."""
+    if not (place := _PLACE.search(complaint)):
+        return ""
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    if found.isascii() or not (name := unicodedata.name(found, "").lower()):
+        return ""
+    advice = {
+        "Zs": "Type an ordinary space",
+        "Cf": "Delete it",
+        "Pi": 'Type a plain "',
+        "Pf": 'Type a plain "',
+    }
+    remedy = advice.get(unicodedata.category(found))
+    return f". The character there is a {name} (U+{ord(found):04X}). {remedy}." if remedy else ""
 
 
 def interpolated(value: Any, path: Path | None, key: str) -> Any:
