@@ -1,5 +1,6 @@
 """`--wire-log`: every JSON-RPC message, one line each, in a file that only the user can read."""
 
+import logging
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,11 +11,14 @@ import msgspec
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.system.secrets import mask
 
+logger = logging.getLogger("rushlight")
+
 
 class WireLog:
     """Appends, with known secrets masked. Raises `ConfigError` if the file cannot be opened."""
 
     def __init__(self, path: Path) -> None:
+        self._failing = self._mid_line = False
         try:
             self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
             if path.is_file():
@@ -29,7 +33,19 @@ class WireLog:
         except (msgspec.DecodeError, RecursionError):
             content = message.decode(errors="replace")
         line = msgspec.json.encode({"time": datetime.now(UTC), "direction": direction, "message": content})
-        os.write(self._descriptor, mask(line.decode()).encode() + b"\n")
+        self._append(mask(line.decode()).encode())
+
+    def _append(self, line: bytes) -> None:
+        """A full disk costs only the record. One that broke off is ended, so that the next can be read."""
+        rest = b"\n" * self._mid_line + line + b"\n"
+        try:
+            while rest:
+                written = os.write(self._descriptor, rest)
+                self._mid_line, rest = not rest.endswith(b"\n", 0, written), rest[written:]
+        except OSError as error:
+            if not self._failing:
+                logger.error("The wire log cannot be written, so it will have a gap: %s.", error.strerror)
+        self._failing = bool(rest)
 
     def close(self) -> None:
         os.close(self._descriptor)
