@@ -21,7 +21,9 @@ from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Question
 from rushlight.gateway.events.event import RequestEvent
 from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.server.exact_json import ARGUMENTS, mark_decimals
 from rushlight.gateway.server.explorer.mcp_app import may_show_app, offer_app
+from rushlight.gateway.server.shutdown import RunningCalls
 from rushlight.gateway.system.tasks import Tasks
 from rushlight.gateway.tools.dispatch import UnlistedTool, dispatch
 from rushlight.gateway.tools.explore import EXPLORE_TOOL
@@ -50,6 +52,7 @@ class McpServer(Server[Any]):
     ) -> None:
         self._gateway, self._context_for = gateway, context_for
         self._direct, self._connected = direct, connected
+        self.calls = RunningCalls()
         self._bus = InMemorySubscriptionBus()
         self.subscriptions = ListenHandler(self._bus)
         super().__init__(
@@ -120,7 +123,7 @@ class McpServer(Server[Any]):
                 event.outcome = error.code
                 raise MCPError(types.INVALID_PARAMS, error.message) from None
         return {
-            "tools": tools,
+            "tools": mark_decimals(tools),
             "nextCursor": cursor,
             "resultType": "complete",
             "ttlMs": 0,
@@ -128,8 +131,17 @@ class McpServer(Server[Any]):
         }
 
     async def _call_tool(self, ctx: Context, params: types.CallToolRequestParams) -> JsonObject:
-        modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        if ctx.request is not None:
+            if ARGUMENTS not in ctx.request.scope:  # The SDK reads more than JSON, such as NaN.
+                raise MCPError(types.PARSE_ERROR, "Parse error")
+            params.arguments = ctx.request.scope[ARGUMENTS]
         context = self._context_for(ctx)
+        return await self.calls.run(partial(self._answer, ctx, params, context), lambda: True)
+
+    async def _answer(
+        self, ctx: Context, params: types.CallToolRequestParams, context: RequestContext
+    ) -> JsonObject:
+        modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
         context.direct = self._direct
         context.progress = ctx.session.report_progress
         context.trace = _trace_of(ctx)
@@ -209,6 +221,8 @@ def _plain(response: types.ElicitResult) -> JsonObject:
 
 
 def _complete(reply: JsonObject, modern: bool) -> JsonObject:
+    if "structuredContent" in reply:
+        reply["structuredContent"] = mark_decimals(reply["structuredContent"])
     if modern:
         reply["resultType"] = "complete"
     elif not isinstance(structured := reply.get("structuredContent", {}), dict):

@@ -6,15 +6,20 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.server.listener import listen, url_of
 from rushlight.gateway.server.process import run, start
+from rushlight.gateway.server.shutdown import ANSWER_SECONDS
 from rushlight.gateway.server.stdio import StdioStreams
 from rushlight.gateway.server.wire_log import WireLog
 from rushlight.gateway.system.logs import ensure_logging
 from rushlight.gateway.tools.request import RequestContext
+
+if TYPE_CHECKING:
+    from rushlight.gateway.server.protocol import McpServer
 
 _PIPED_START_SECONDS = 5  # Input that ended with requests in it came from a script, which wants answers.
 
@@ -67,8 +72,10 @@ def _logs(wire_log: str | Path | None) -> Iterator[WireLog | None]:
 
 async def _serve(gateway: Gateway, streams: StdioStreams) -> None:
     started = asyncio.Event()
+    server: McpServer | None = None
 
     async def answer_requests() -> None:
+        nonlocal server
         await start(gateway, "rushlight.gateway.server.protocol")
         from rushlight.gateway.server.protocol import McpServer
 
@@ -96,6 +103,10 @@ async def _serve(gateway: Gateway, streams: StdioStreams) -> None:
             asyncio.get_running_loop().add_signal_handler(number, ending.cancel)
     try:
         await asyncio.wait([serving, ending], return_when=asyncio.FIRST_COMPLETED)
+        if server and not serving.done():
+            server.subscriptions.close()
+            server.calls.cut_off_in(0)
+            await streams.last_answers(ANSWER_SECONDS)
         serving.cancel()
         with suppress(asyncio.CancelledError):
             await serving

@@ -5,11 +5,12 @@ not JSON in silence.
 """
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-import msgspec
-
+from rushlight.catalogue.text import encode_json, from_json
+from rushlight.gateway.server.exact_json import LARGE_BYTES, decode, restore_decimals
 from rushlight.gateway.server.pipes import Pipes
 from rushlight.gateway.server.wire_log import WireLog
 
@@ -29,14 +30,18 @@ class StdioStreams:
         self._inbox: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         self._unanswered: set[int | str] = set()
         self._answered = asyncio.Event()
+        self._backlog: deque[bytes] = deque()  # A large line, and those that must not overtake it.
+        self._decoding: asyncio.Task[None] | None = None
 
     @property
     def has_requests(self) -> bool:
-        return bool(self._unanswered)
+        return bool(self._unanswered or self._backlog)
 
-    async def last_answers(self) -> None:
+    async def last_answers(self, seconds: float = _LAST_ANSWERS_SECONDS) -> None:
+        if self._decoding:
+            await asyncio.shield(self._decoding)
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LAST_ANSWERS_SECONDS):
+            async with asyncio.timeout(seconds):
                 while self._unanswered:
                     self._answered.clear()
                     await self._answered.wait()
@@ -46,10 +51,25 @@ class StdioStreams:
             return self._refuse(None, INVALID_REQUEST, f"A message is at most {self._max_line_bytes:,} bytes")
         if self._wire_log:
             self._wire_log.record("in", line)
+        line = line.removeprefix(b"\xef\xbb\xbf")
+        if self._backlog or len(line) > LARGE_BYTES:
+            if not self._backlog:
+                self._decoding = asyncio.create_task(self._decode_backlog())
+            return self._backlog.append(line)
         try:
-            message = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+            return self._accept(from_json(line))
         except (ValueError, RecursionError):
             return self._refuse(None, PARSE_ERROR, "Parse error")
+
+    async def _decode_backlog(self) -> None:
+        while self._backlog:
+            try:
+                self._accept(await decode(self._backlog[0]))
+            except (ValueError, RecursionError):
+                self._refuse(None, PARSE_ERROR, "Parse error")
+            self._backlog.popleft()
+
+    def _accept(self, message: Any) -> None:
         if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
             return self._refuse(_id_of(message), INVALID_REQUEST, "Invalid request")
         if "method" in message and (request_id := _id_of(message)) is not None:
@@ -60,7 +80,7 @@ class StdioStreams:
 
     def _refuse(self, request_id: int | str | None, code: int, text: str) -> None:
         error = {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": text}}
-        self._write(msgspec.json.encode(error), request_id)
+        self._write(encode_json(error), request_id)
 
     def _write(self, line: bytes, answers: int | str | None) -> None:
         if self._wire_log:
@@ -75,7 +95,7 @@ class StdioStreams:
         return await self._inbox.get()
 
     async def send_plain(self, message: dict[str, Any]) -> None:
-        self._write(msgspec.json.encode(message), None if "method" in message else _id_of(message))
+        self._write(encode_json(message), None if "method" in message else _id_of(message))
         await self.pipes.drain()
 
     async def receive(self) -> "SessionMessage":
@@ -96,6 +116,7 @@ class StdioStreams:
     async def send(self, item: "SessionMessage", /) -> None:
         message = item.message
         line = message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
+        line = restore_decimals(line)
         self._write(line, None if "method" in message.model_fields_set else getattr(message, "id", None))
         await self.pipes.drain()
 

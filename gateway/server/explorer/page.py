@@ -11,11 +11,13 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import encode_json
 from rushlight.gateway.calls import Question
 from rushlight.gateway.config.settings import HttpSettings
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.runtime.health import report
+from rushlight.gateway.server.exact_json import decode
 from rushlight.gateway.server.explorer import operator
 from rushlight.gateway.server.explorer.document import document
 from rushlight.gateway.server.origins import Origins
@@ -70,13 +72,13 @@ class ExplorerPage:
                 "Open the link that `rushlight explore` printed: each run has a new one.", 401
             )
         try:
-            asked = msgspec.json.decode(await request.body(), type=_Asked)
+            asked = msgspec.convert(await decode(await request.body()), _Asked)
             reply = await self._answer(request.scope["path"].removeprefix("/"), asked)
         except (ValueError, RecursionError, ConfigError, UnlistedTool) as error:
             return PlainTextResponse(str(error), 400)
         except asyncio.CancelledError:  # Only shutdown cancels a request, and uvicorn would log a traceback.
             return PlainTextResponse("The explorer was stopped. A call under way may have taken effect.", 503)
-        return Response(msgspec.json.encode(reply), media_type="application/json")
+        return Response(encode_json(reply), media_type="application/json")
 
     async def _answer(self, subject: str, asked: _Asked) -> JsonObject:
         gateway = self._gateway
@@ -85,7 +87,7 @@ class ExplorerPage:
             context = RequestContext(
                 caller, gateway.files, cannot_ask=None, exploring=True, state=asked.state
             )
-            context.answers = msgspec.to_builtins(asked.answers)
+            context.answers = {key: msgspec.structs.asdict(answer) for key, answer in asked.answers.items()}
             outcome = await dispatch(
                 gateway.snapshot, context, asked.name, msgspec.convert(asked.arguments, JsonObject)
             )

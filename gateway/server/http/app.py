@@ -17,6 +17,7 @@ from rushlight.gateway.server.http.streamable import StreamableEndpoint
 from rushlight.gateway.server.http.wire_log import logged
 from rushlight.gateway.server.origins import Origins
 from rushlight.gateway.server.wire_log import WireLog
+from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.files.signed_urls import SignedUrlFiles
 from rushlight.policies.caller import Caller
 
@@ -42,9 +43,11 @@ class HttpApp:
         self._recheck = None if identify else self._authenticate  # A host's middleware runs only once.
         settings = gateway.settings.http
         self._origins = Origins(settings, own_url)
+        self._budget = ByteBudget(gateway.settings.limits.kept_bytes // 2)
         modes = ("compact", "direct") if settings.both_modes else (gateway.settings.mode,)
         self._modes = {
-            mode: StreamableEndpoint(gateway, self._files, direct=mode == "direct") for mode in modes
+            mode: StreamableEndpoint(gateway, self._files, self._budget, direct=mode == "direct")
+            for mode in modes
         }
         self._endpoints = {f"{PATH}/{mode}": endpoint for mode, endpoint in self._modes.items()}
         self._endpoints[PATH] = self._modes[gateway.settings.mode]
@@ -81,6 +84,11 @@ class HttpApp:
         for endpoint in self._modes.values():
             endpoint.begin_shutdown()
 
+    def cut_off(self) -> None:
+        """Answer the calls in flight now, without waiting for them any longer."""
+        for endpoint in self._modes.values():
+            endpoint.cut_off_in(0)
+
     async def drain(self) -> None:
         self.begin_shutdown()
         for endpoint in self._modes.values():
@@ -110,7 +118,8 @@ class HttpApp:
             response = caller
             self._gateway.snapshot.events.emit(RequestEvent(None, "authenticate", outcome="denied"))
         elif path.startswith(_FILES):
-            response = await serve_file(Request(scope, receive), self._files(), path.removeprefix(_FILES))
+            token = path.removeprefix(_FILES)
+            return await serve_file(Request(scope, receive), send, self._files(), self._budget, token)
         else:
             metadata = self._authenticator and self._authenticator.well_known(path)
             response = metadata or PlainTextResponse(f"Not found. MCP is served at {PATH}.\n", 404)

@@ -6,7 +6,6 @@ goes to its transport untouched.
 """
 
 import asyncio
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -29,7 +28,9 @@ from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.transport_context import TransportContext
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
+
+from rushlight.gateway.server.exact_json import restore_decimals
 
 _METHOD = "tools/call"
 _WATCH_AFTER_SECONDS = 0.02  # Most calls are over by then, and never pay for a task that awaits a disconnect.
@@ -48,13 +49,10 @@ class _Call(msgspec.Struct, forbid_unknown_fields=True):
     params: dict[str, Any]
 
 
-_decode = msgspec.json.Decoder(_Call).decode
-
-
-def _call_in(body: bytes) -> _Call | None:
+def _call_in(message: Any) -> _Call | None:
     try:
-        return _decode(body)
-    except (ValueError, RecursionError):
+        return msgspec.convert(message, _Call)
+    except msgspec.ValidationError:
         return None
 
 
@@ -114,43 +112,22 @@ class _KeepAlive:
 class FastPath:
     """`names` are the tools that may take this way: none of them has an `x-mcp-header` to check."""
 
-    def __init__(self, server: Server[Any], names: frozenset[str], max_bytes: int, stateless: bool) -> None:
-        self._server, self._names, self._max_bytes, self._stateless = server, names, max_bytes, stateless
+    def __init__(self, server: Server[Any], names: frozenset[str], stateless: bool) -> None:
+        self._server, self._names, self._stateless = server, names, stateless
 
-    async def serve(self, scope: Scope, receive: Receive, send: Send) -> Receive | None:
-        """None if the request has been answered. Otherwise, where to read it from its start."""
+    async def serve(self, message: Any, scope: Scope, receive: Receive, send: Send) -> bool:
+        """Whether `message`, the decoded body of a POST, has been answered."""
         request = Request(scope)
         headers = dict(request.headers)
-        if not self._may_be_plain(request, headers):
-            return receive
-        unread = deque([await receive()])
-        while unread[-1].get("more_body"):
-            unread.append(await receive())
-        call = _call_in(b"".join(message.get("body", b"") for message in unread))
         if (
-            call
-            and unread[-1]["type"] == "http.request"
+            headers.get("content-type") == "application/json"
+            and all(check_accept_headers(request))
+            and (call := _call_in(message))
             and (connection := self._connection(call, request, headers))
         ):
             await self._answer(call, connection, request, receive, send)
-            return None
-
-        async def replay() -> Message:
-            return unread.popleft() if unread else await receive()
-
-        return replay
-
-    def _may_be_plain(self, request: Request, headers: Mapping[str, str]) -> bool:
-        length = headers.get("content-length", "")
-        return (
-            request.method == "POST"
-            and headers.get("content-type") == "application/json"
-            and 0 < len(length) < 10
-            and length.isdecimal()
-            and int(length) <= self._max_bytes
-            and "transfer-encoding" not in headers
-            and all(check_accept_headers(request))
-        )
+            return True
+        return False
 
     def _connection(self, call: _Call, request: Request, headers: Mapping[str, str]) -> Connection | None:
         name, meta = call.params.get("name"), call.params.get("_meta", {})
@@ -194,7 +171,7 @@ class FastPath:
                     status = ERROR_CODE_HTTP_STATUS.get(fault.code, 200)
         finally:
             keep_alive.end()
-        body = msgspec.json.encode(reply)
+        body = restore_decimals(msgspec.json.encode(reply))
         if keep_alive.streaming:
             body = b"event: message\r\ndata: %b\r\n\r\n" % body
         else:

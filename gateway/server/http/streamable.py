@@ -10,12 +10,19 @@ from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
+from rushlight.catalogue.text import encode_json
 from rushlight.gateway.gateway import Gateway
+from rushlight.gateway.server.exact_json import ARGUMENTS, decode
 from rushlight.gateway.server.http.fast_path import FastPath
+from rushlight.gateway.server.http.sdk_exchange import replaying, restoring_decimals, take_arguments
+from rushlight.gateway.server.http.transfer import CLOSE, Stalled, declared_size, read_body
 from rushlight.gateway.server.protocol import Context, McpServer
+from rushlight.gateway.server.shutdown import ANSWER_SECONDS, OUTCOME_UNKNOWN
+from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.files.base import Files
 from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.tools.request import RequestContext
@@ -31,15 +38,17 @@ Recheck = Callable[[Scope], Awaitable[object]]
 class StreamableEndpoint:
     """Tries the fast path, then the SDK's transport. It caps each caller's sessions and listening streams."""
 
-    def __init__(self, gateway: Gateway, files: Callable[[], Files], *, direct: bool) -> None:
-        self._files = files
+    def __init__(
+        self, gateway: Gateway, files: Callable[[], Files], budget: ByteBudget, *, direct: bool
+    ) -> None:
+        self._files, self._budget = files, budget
         self._settings = settings = gateway.settings.http
         self._server = McpServer(gateway, self._context_for, direct=direct, connected=settings.stateful)
         self._sessions = StreamableHTTPSessionManager(
             self._server, stateless=not settings.stateful, max_request_body_size=settings.max_body_bytes
         )
         names = frozenset(() if direct else (SEARCH, DETAILS, CALL, CALL_READ))
-        self._plain = FastPath(self._server, names, settings.max_body_bytes, not settings.stateful)
+        self._plain = FastPath(self._server, names, not settings.stateful)
         self._in_flight: dict[asyncio.Timeout, str] = {}
         self._holding: Counter[str] = Counter()
         self._cut_off: float | None = None
@@ -59,11 +68,16 @@ class StreamableEndpoint:
     def begin_shutdown(self) -> None:
         """Streams that only listen end now, and calls have `http.shutdown_seconds` more."""
         if self._cut_off is None:
-            self._cut_off = asyncio.get_running_loop().time() + self._settings.shutdown_seconds
-            self._server.subscriptions.close()
-            for timer, method in self._in_flight.items():
-                if not timer.expired():
-                    timer.reschedule(0 if method == "GET" else self._cut_off)
+            self.cut_off_in(self._settings.shutdown_seconds)
+
+    def cut_off_in(self, seconds: float) -> None:
+        """Calls that are still running then are answered with an error. Other requests end soon after."""
+        self._cut_off = asyncio.get_running_loop().time() + seconds + ANSWER_SECONDS
+        self._server.subscriptions.close()
+        self._server.calls.cut_off_in(seconds)
+        for timer, method in self._in_flight.items():
+            if not timer.expired():
+                timer.reschedule(0 if method == "GET" else self._cut_off)
 
     async def handle(
         self, caller: Caller, recheck: Recheck | None, scope: Scope, receive: Receive, send: Send
@@ -117,12 +131,16 @@ class StreamableEndpoint:
             async with timer:
                 self._in_flight[timer] = scope["method"]
                 self._idle.clear()
-                if unread := await self._plain.serve(scope, receive, send_noted):
-                    await self._sessions.handle_request(scope, unread, send_noted)
+                if scope["method"] == "POST":
+                    await self._post(scope, receive, send_noted)
+                else:
+                    await self._sessions.handle_request(scope, receive, send_noted)
         except TimeoutError:
             if not timer.expired():
                 raise
-            if last is None:
+            if last is None and ARGUMENTS in scope:  # Clients and proxies take 503 to mean "send it again".
+                await PlainTextResponse(f"{OUTCOME_UNKNOWN}\n", 500)(scope, receive, send)
+            elif last is None:
                 await PlainTextResponse("The gateway shut down first.\n", 503)(scope, receive, send)
             elif last["type"] == "http.response.start" or last.get("more_body"):
                 await send({"type": "http.response.body"})
@@ -132,6 +150,41 @@ class StreamableEndpoint:
             del self._in_flight[timer]
             if not self._in_flight:
                 self._idle.set()
+
+    async def _post(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body = await self._read(scope, receive)
+        if isinstance(body, Response):
+            await body(scope, receive, send)
+            return
+        try:
+            message = await decode(body)
+        except (ValueError, RecursionError):
+            message = None  # The SDK words the refusal.
+        taken = take_arguments(scope, message)
+        if not await self._plain.serve(message, scope, receive, send):
+            unread = replaying(
+                {"type": "http.request", "body": encode_json(message) if taken else body}, receive
+            )
+            await self._sessions.handle_request(scope, unread, restoring_decimals(send))
+
+    async def _read(self, scope: Scope, receive: Receive) -> bytes | Response:
+        limit, body = self._settings.max_body_bytes, None
+        if declared_size(scope) <= limit:
+            first = await receive()
+            # The usual request comes in one piece, and then there is nothing to wait for.
+            if first["type"] == "http.request" and not first.get("more_body"):
+                body = first.get("body", b"")
+            else:
+                try:
+                    with self._budget.holding(scope[_CALLER].identity) as holder:
+                        body = await read_body(
+                            Request(scope, replaying(first, receive)).stream(), holder, limit
+                        )
+                except ClientDisconnect:
+                    return Response(status_code=400)
+                except Stalled:
+                    return PlainTextResponse("The request came too slowly. Nothing ran.\n", 408, CLOSE)
+        return PlainTextResponse("Request body too large", 413) if body is None or len(body) > limit else body
 
     def _context_for(self, context: Context) -> RequestContext:
         assert context.request is not None

@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 from rushlight.gateway.config.settings import HttpSettings
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.server.http.app import PATH, HttpApp
+from rushlight.gateway.server.shutdown import ANSWER_SECONDS
 from rushlight.gateway.server.wire_log import WireLog
 
 logger = logging.getLogger("rushlight")
@@ -96,6 +97,9 @@ class _WebServer(uvicorn.Server):
 
         await asyncio.sleep(_POLL_SECONDS)  # A connection is listed a moment after it is accepted.
         await self._wait(deadline - time.monotonic(), drained)
+        self._app.cut_off()
+        if self.server_state.tasks:
+            await asyncio.wait(self.server_state.tasks, timeout=ANSWER_SECONDS)
         if self.force_exit:
             for task in self.server_state.tasks:
                 task.cancel()

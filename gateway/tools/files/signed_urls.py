@@ -3,6 +3,7 @@
 import secrets
 import shlex
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -10,10 +11,23 @@ from rushlight.catalogue.sealer import Sealer, invalid_cursor
 from rushlight.gateway.calls import Blob
 from rushlight.gateway.config.limits import Limits
 from rushlight.gateway.store.base import Store
+from rushlight.gateway.system.byte_budget import charge
 from rushlight.gateway.tools.files.base import Files, media_type_of, not_a_file, safe_name
+
+PART_BYTES = 256 * 1024  # Of a file, read from the store at a time.
 
 _HANDLE = "upload:"
 _ANYONE = ""  # A URL is itself the credential: curl has no other.
+
+
+class KeptFile(NamedTuple):
+    """What a download link stands for."""
+
+    key: str
+    name: str
+    media_type: str
+    size: int
+    owner: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +42,17 @@ class SignedUrlFiles(Files):
 
     async def publish(self, owner: str, blob: Blob) -> tuple[str, str]:
         key, name = secrets.token_urlsafe(9), safe_name(blob)
-        link = self._link((key, name, blob.media_type[:100]), "download")
+        link = self._link((key, name, blob.media_type[:100], len(blob.data), owner), "file")
         await self.store.keep(owner, key, blob.data, self.limits.kept_seconds)
         return link, name
 
-    async def download(self, token: str) -> Blob:
-        key, name, media_type = self.sealer.open(token, "download", _ANYONE)
-        if (data := await self.store.read(key)) is None:
+    def download(self, token: str) -> KeptFile:
+        return KeptFile(*self.sealer.open(token, "file", _ANYONE))
+
+    async def part(self, file: KeptFile, start: int) -> bytes:
+        if (data := await self.store.read(file.key, start, start + PART_BYTES)) is None:
             raise invalid_cursor()
-        return Blob(data, media_type, name)
+        return data
 
     def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
         key = secrets.token_urlsafe(9)
@@ -61,11 +77,16 @@ class SignedUrlFiles(Files):
             key, name, media_type = self.sealer.open(reference.removeprefix(_HANDLE), "handle", owner)
         except ToolError:
             raise not_a_file("That is not a valid upload handle.") from None
-        if (data := await self.store.read(key)) is None:
-            raise not_a_file("Nothing was sent for that upload handle, or it has expired.")
-        return Blob(data, media_type, name)
+        parts: list[bytes] = []
+        while not parts or len(parts[-1]) == PART_BYTES:
+            start = len(parts) * PART_BYTES
+            if (part := await self.store.read(key, start, start + PART_BYTES)) is None:
+                raise not_a_file("Nothing was sent for that upload handle, or it has expired.")
+            parts.append(part)
+            await charge(len(part), start + len(part))
+        return Blob(b"".join(parts), media_type, name)
 
-    def _link(self, value: tuple[str, ...], purpose: str) -> str:
+    def _link(self, value: tuple[str | int, ...], purpose: str) -> str:
         if self.url is None:
             raise ToolError("unavailable", "Links to files need [http] public_url. Tell the operator.")
         token = self.sealer.seal(value, purpose, _ANYONE, self.limits.kept_seconds)

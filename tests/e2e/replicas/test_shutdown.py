@@ -50,7 +50,7 @@ def test_the_wait_is_bounded(configured, tmp_path):
         server.terminate()
 
         assert server.wait(20) == 0
-        assert "shut down first" in str(calling.exception())
+        assert "shut down first" in value(calling.result())["error"]["message"]
 
 
 def test_a_second_ctrl_c_ends_the_wait(configured, tmp_path):

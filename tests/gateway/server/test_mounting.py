@@ -139,3 +139,17 @@ def test_a_forgotten_lifespan_is_named(tmp_path):
 def test_a_mount_needs_some_identity():
     with pytest.raises(ConfigError, match="identify"):
         McpApp(Gateway())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("era", ERAS)
+async def test_a_write_that_outlasts_shutdown_is_said_to_have_an_unknown_outcome(tmp_path, era):
+    with service(tmp_path) as server:
+        async with client(server.url, mode=era) as session:
+            call = asyncio.create_task(session.call_tool("call_tool", wait(600)))
+            await asyncio.to_thread(server.log.until, "began")
+            server.terminate()
+
+            error = json.loads((await call).content[0].text)["error"]
+        assert "outcome is unknown" in error["message"] and not error["retryable"]
+        await asyncio.to_thread(server.wait, WAIT_SECONDS)
