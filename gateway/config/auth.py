@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, model_validator
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.headers import HeaderName
 from rushlight.gateway.config.table import Strings, Table, WebUrl, is_loopback, listed
 from rushlight.gateway.config.tls import TlsTable
-from rushlight.gateway.system.secrets import Secret, remember
+from rushlight.gateway.system.secrets import Secret
 from rushlight.policies.caller import Caller
 
 # A JWT's issuer is a URL, so it is never one of these, nor "local".
@@ -30,7 +31,6 @@ def _usable(token: Secret) -> Secret:
             f"should have {MIN_TOKEN} to {MAX_TOKEN:,} ASCII characters and no spaces; "
             "`openssl rand -hex 32` makes one"
         )
-    remember(token.reveal())
     return token
 
 
@@ -65,8 +65,10 @@ class TokenTable(Table):
     claims: dict[str, JsonValue] = {}
 
 
-class JwtTable(Table):
+class JwtTable(CredentialTable):
     """`[auth.jwt]`: the one issuer whose tokens are accepted, and how their claims make a caller."""
+
+    may_hold_credentials = ("jwks_url",)
 
     issuer: WebUrl
     audience: Annotated[Strings, AfterValidator(_filled)]

@@ -14,7 +14,7 @@ from rushlight.gateway.config.policy import PolicySettings, RateLimitTable
 from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.store import StoreSettings
 from rushlight.gateway.config.table import LocalPath, Strings, Table, WebUrl, folder_of
-from rushlight.gateway.system.secrets import Secret, remember
+from rushlight.gateway.system.secrets import Secret
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MIN_KEY = 32
@@ -25,7 +25,6 @@ Mode = Literal["compact", "direct"]
 def _strong(key: Secret) -> Secret:
     if len(key.reveal()) < MIN_KEY:
         raise ValueError(f"should have at least {MIN_KEY} characters")
-    remember(key.reveal())
     return key
 
 

@@ -1,12 +1,11 @@
 """The `[store]` table."""
 
 from typing import Annotated
-from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat
 
 from rushlight.gateway.config.table import Table, names_server
-from rushlight.gateway.system.secrets import Secret, remember
+from rushlight.gateway.system.secrets import Secret
 
 _SCHEMES = ("valkey", "valkeys", "redis", "rediss")
 
@@ -14,8 +13,6 @@ _SCHEMES = ("valkey", "valkeys", "redis", "rediss")
 def _store_url(url: Secret) -> Secret:
     if not names_server(url.reveal(), _SCHEMES):
         raise ValueError("should be a valkey://, valkeys://, redis:// or rediss:// URL")
-    if password := urlsplit(url.reveal()).password:
-        remember(password, unquote(password))
     return url
 
 

@@ -1,28 +1,25 @@
-"""Values that must reach no reply or log, and the `${…}` references that bring them in."""
+"""Settings that may hold secrets, and the `${…}` references that bring them in."""
 
 import os
 import re
-from collections.abc import Collection, Iterable
-from functools import lru_cache
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import core_schema
 
+from rushlight.gateway.system.credentials import names_secret, parts_of
 from rushlight.gateway.system.file_version import FileVersion, file_version
+from rushlight.gateway.system.logs import mask_logs
+from rushlight.gateway.system.masking import MASK, Hold, remember
+from rushlight.gateway.system.masking import mask as _mask
+from rushlight.gateway.system.masking import masked as _masked
 
-MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
-MASK = "[secret]"
+__all__ = ["MASK", "Interpolated", "Secret", "holds_secret", "mask", "masked", "names_secret", "remember"]
 
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
-_SECRET_NAME = re.compile(
-    r"auth|bearer|cookie|credential|dsn|jwt|key|pass|.pwd|secret|session|token"
-    r"|(?<![a-z])(?:sig|(?:pat|pin)(?![a-z]))",
-    re.IGNORECASE,
-)
-_known: dict[str, None] = {}
+_KEPT_VERSIONS = 16  # A key that was rotated out may still work, and calls that sent it may still be running.
 _variables: set[str] = set()
-_MAX_KNOWN = 4096  # Short-lived tokens keep arriving; the oldest have expired by then.
 
 
 class Interpolated(str):
@@ -31,11 +28,14 @@ class Interpolated(str):
     template: str
     folder: Path
     inserted: tuple[str, ...]
+    origins: tuple[str, ...]
+    """For each of `inserted`, the name of its variable or file."""
     versions: dict[Path, FileVersion]
 
     def __new__(cls, template: str, folder: Path) -> "Interpolated":
         """Raises `ValueError`, naming the variable or file that is missing."""
         inserted: list[str] = []
+        origins: list[str] = []
         versions: dict[Path, FileVersion] = {}
 
         def fill(match: re.Match[str]) -> str:
@@ -54,21 +54,44 @@ class Interpolated(str):
                 except (OSError, UnicodeError) as error:
                     reason = getattr(error, "strerror", "it is not UTF-8 text")
                     raise ValueError(f"cannot read {path}: {reason}") from None
+            origins.append(variable or path.name)
             return inserted[-1]
 
         self = super().__new__(cls, _REFERENCE.sub(fill, template))
         self.template, self.folder, self.inserted, self.versions = template, folder, tuple(inserted), versions
+        self.origins = tuple(origins)
         return self
 
 
 class Secret:
-    """A setting that never prints, and that follows its files when they rotate."""
+    """A setting that never prints, and that follows its files when they rotate.
 
-    def __init__(self, value: str) -> None:
+    The credentials in it are masked for as long as it exists. `name`, which is its key unless it has a
+    better one, helps to tell them from data.
+    """
+
+    def __init__(self, value: str, name: str = "", *, hides_variables: bool = True) -> None:
         self._value = value
-        remember(*self.inserted)
+        self._holds: deque[Hold] = deque(maxlen=_KEPT_VERSIONS)
+        self.rename(name)
         if isinstance(value, Interpolated):
-            _variables.update(match[3] for match in _REFERENCE.finditer(value.template) if match[3])
+            named = (match[3] for match in _REFERENCE.finditer(value.template) if match[3])
+            _variables.update(each for each in named if hides_variables or names_secret(each))
+        mask_logs()
+
+    def rename(self, name: str) -> None:
+        """Gives it the name of the header, variable or flag that it fills."""
+        self._name = name
+        self._holds.clear()
+        self._hold()
+
+    def _hold(self) -> None:
+        value = self._value
+        inserted = zip(value.origins, value.inserted, strict=True) if isinstance(value, Interpolated) else ()
+        parts = parts_of(self._name, str(value), inserted)
+        hidden = {part.value for part in parts if not part.is_plain}
+        self._holds.append(Hold(*hidden))
+        self.is_too_plain = any(part.is_credential and part.value not in hidden for part in parts)
 
     @property
     def inserted(self) -> tuple[str, ...]:
@@ -87,7 +110,7 @@ class Secret:
                     fresh = Interpolated(value.template, value.folder)
                     if all(fresh.inserted):
                         self._value = fresh
-                        remember(*fresh.inserted)
+                        self._hold()
             except (OSError, ValueError):
                 pass  # Mid-rotation a file is missing or empty for a moment; the last value serves.
         return str(self._value)
@@ -103,49 +126,29 @@ class Secret:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
-        return core_schema.no_info_plain_validator_function(cls._validate)
+        return core_schema.with_info_plain_validator_function(cls._validate)
 
     @classmethod
-    def _validate(cls, value: object) -> "Secret":
+    def _validate(cls, value: object, info: core_schema.ValidationInfo) -> "Secret":
         if isinstance(value, Secret):
             return value
         if not isinstance(value, str):
             raise ValueError("should be a string")
-        return cls(value)
-
-
-def remember(*values: str) -> None:
-    """Keep `values` out of this process's logs from now on."""
-    _known.update((value, None) for value in values if len(value) >= MIN_SECRET)
-    while len(_known) > _MAX_KNOWN:
-        del _known[next(iter(_known))]
-
-
-@lru_cache(maxsize=1024)
-def names_secret(name: str) -> bool:
-    """Whether a header, variable or parameter of this name is likely to hold one."""
-    return bool(_SECRET_NAME.search(name))
+        return cls(value, info.field_name or "")
 
 
 def holds_secret(variable: str, value: str) -> bool:
-    """Whether an environment variable fills a secret setting, or has a remembered secret in it."""
-    return variable in _variables or any(secret in value for secret in _known)
+    """Whether an environment variable fills a secret setting, or has a secret in it."""
+    return variable in _variables or _mask(value) != value
 
 
-def mask(text: str, values: Iterable[str] | None = None) -> str:
-    """`text` without `values`, or by default without any remembered secret."""
-    for value in sorted(_known if values is None else values, key=len, reverse=True):
-        if len(value) >= MIN_SECRET:
-            text = text.replace(value, MASK)
-    return text
+def mask(text: str, values: Any = ()) -> str:
+    """`masking.mask`, with `values` held too."""
+    hold = Hold(*values)
+    return _mask(text) if hold else text
 
 
-def masked(value: Any, values: Collection[str] | None = None) -> Any:
-    """As `mask`, for every key and string in a JSON value."""
-    if values is not None and not values:
-        return value
-    if isinstance(value, dict):
-        return {masked(key, values): masked(item, values) for key, item in value.items()}
-    if isinstance(value, list):
-        return [masked(item, values) for item in value]
-    return mask(value, values) if isinstance(value, str) else value
+def masked(value: Any, values: Any = ()) -> Any:
+    """`masking.masked`, with `values` held too."""
+    hold = Hold(*values)
+    return hold and _masked(value)

@@ -2,7 +2,7 @@
 
 import re
 
-from rushlight.gateway.system.secrets import names_secret
+from rushlight.gateway.system.credentials import names_secret
 
 _SHAPE = re.compile(
     r"://[^/\s]*@|://.*[?#]"  # A URL with a user or a query.

@@ -14,7 +14,8 @@ from rushlight.gateway.calls import Result, text_block
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.cli.settings import CliSettings
 from rushlight.gateway.sources.processes import ProcessGroup
-from rushlight.gateway.system.secrets import holds_secret, mask
+from rushlight.gateway.system.masking import mask
+from rushlight.gateway.system.secrets import holds_secret
 
 # Another source's `env` may mention these, which does not make them secrets.
 _ALWAYS_INHERITED = ("HOME", "PATH", "PWD", "TMPDIR", "USER", "USERPROFILE", "SYSTEMROOT")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.importable import Importable
 from rushlight.gateway.config.limits import MB
 from rushlight.gateway.config.source_table import SourceSettings
@@ -19,8 +20,10 @@ def _words(value: Any) -> Any:
     return [os.fspath(word) if isinstance(word, os.PathLike) else word for word in value]
 
 
-class CliSettings(SourceSettings):
+class CliSettings(SourceSettings, CredentialTable):
     """`cli` is imported only to be read, and `command` is what runs. They must be the same program."""
+
+    may_hold_credentials = ("command", "env")
 
     cli: Importable
     command: Annotated[tuple[str, ...], BeforeValidator(_words)] = Field(repr=False)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.sources.base import Skipped
-from rushlight.gateway.system.secrets import MIN_SECRET, mask
+from rushlight.gateway.system.masking import MIN_SECRET, mask
 
 PATH: JsonObject = {"type": "string", "description": "A path on the machine that runs the command."}
 _HOUSEKEEPING = ("help", "completion", "completions")

@@ -24,7 +24,8 @@ from rushlight.gateway.sources.grpc.descriptors import Comments
 from rushlight.gateway.sources.grpc.schemas import message_schema, request_schema
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 from rushlight.gateway.sources.grpc.statuses import Failure, tool_error
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.sources.masking import run_masked
+from rushlight.gateway.system.masking import mask
 
 _ANNOTATIONS = {
     MethodOptions.NO_SIDE_EFFECTS: READ_ONLY,
@@ -50,7 +51,7 @@ def is_metadata(value: str) -> bool:
 
 
 class GrpcSource(Source):
-    """Converts between JSON and protobuf, and masks secrets. A subclass loads, and carries the bytes."""
+    """Converts between JSON and protobuf. A subclass loads, and carries the bytes."""
 
     settings: GrpcSettings
 
@@ -81,15 +82,6 @@ class GrpcSource(Source):
                 )
         return metadata
 
-    def secrets(self) -> list[str]:
-        """Each value of `metadata`: whole, without a scheme such as `Bearer`, and as JSON spells it."""
-        texts = [
-            text
-            for value in self.settings.metadata.values()
-            for text in (value.reveal(), value.reveal().rpartition(" ")[2], *value.inserted)
-        ]
-        return [*texts, *(to_json(text)[1:-1] for text in texts)]
-
     def _define(self, operation: Operation, method: Any, comments: Comments) -> Definition:
         schema = request_schema(method.input_type, comments)
 
@@ -99,16 +91,15 @@ class GrpcSource(Source):
             except ToolError as error:
                 error.extra["signature"] = brief.signature(operation.name, schema)
                 raise
-            secrets = self.secrets()
-            response = await self._exchange(operation, request, call, secrets)
+            response = await self._exchange(operation, request, call)
             read = partial(protojson.decode, method.output_type, response)
             value = read() if len(response) <= _INLINE_BYTES else await asyncio.to_thread(read)
-            return Result.of_text(mask(to_json(value), secrets))
+            return Result.of_text(to_json(value))
 
         returns = cache(partial(message_schema, method.output_type, comments))
-        return Definition(comments.get(method.full_name, ""), schema, handler, returns)
+        return Definition(comments.get(method.full_name, ""), schema, partial(run_masked, handler), returns)
 
-    async def _exchange(self, operation: Operation, request: bytes, call: Call, secrets: list[str]) -> bytes:
+    async def _exchange(self, operation: Operation, request: bytes, call: Call) -> bytes:
         trace = {key.lower(): value for key, value in call.trace.items() if is_metadata(value)}
         metadata = with_caller(trace | self.own_metadata(), self.settings.caller_headers, call.caller)
         try:
@@ -118,7 +109,7 @@ class GrpcSource(Source):
             if failure.code is StatusCode.DEADLINE_EXCEEDED and left < _CLOCK_SLACK_SECONDS:
                 # The deadline is the call path's own, so let that report it, whichever timer fired first.
                 await asyncio.sleep(2 * _CLOCK_SLACK_SECONDS)
-            raise tool_error(failure.code, mask(str(failure), secrets), operation.annotations) from None
+            raise tool_error(failure.code, mask(str(failure)), operation.annotations) from None
 
 
 def _entry(method: Any, comments: Comments) -> Entry:

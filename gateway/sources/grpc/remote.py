@@ -19,7 +19,7 @@ from rushlight.gateway.sources.grpc.methods import GrpcSource
 from rushlight.gateway.sources.grpc.reflection import reflect
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 from rushlight.gateway.sources.grpc.statuses import Failure, too_large
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.system.masking import mask
 
 logger = logging.getLogger("rushlight")
 
@@ -126,14 +126,14 @@ class RemoteSource(GrpcSource):
         except DecodeError:
             reason = "its answer to reflection is not valid protobuf"
         except (SourceError, ToolError) as error:
-            reason = mask(str(error), self.secrets())
+            reason = mask(str(error))
         raise SourceError(reason)
 
     def _reason(self, error: aio.AioRpcError) -> str:
         reason = f"{self.settings.grpc}: {Failure(error.code(), error.details())}"
         if "WRONG_VERSION_NUMBER" in reason:
             reason += " (a server without TLS needs tls = false)"
-        return mask(reason, self.secrets())
+        return mask(reason)
 
     def _loaded(self, services: list[str], files: Files) -> LoadedSource:
         methods, skipped = descriptors.methods_of(services, files)

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.importable import Importable
 from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import LocalPath
@@ -29,8 +30,10 @@ def _metadata_key(name: str) -> str:
     return name.lower()
 
 
-class GrpcSettings(SourceSettings):
+class GrpcSettings(SourceSettings, CredentialTable):
     """Has exactly one of `grpc`, a server's address, and `grpc_binding`, servicers in this process."""
+
+    may_hold_credentials = ("metadata",)
 
     grpc: Annotated[str, AfterValidator(_address)] | None = None
     grpc_binding: Importable | None = None

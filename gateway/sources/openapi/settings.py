@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.headers import HEADER_NAME, HeaderName
 from rushlight.gateway.config.importable import Importable
 from rushlight.gateway.config.source_table import SourceSettings
@@ -98,9 +99,17 @@ class BasicTable(Table):
     username: Secret
     password: Secret = Secret("")
 
+    @model_validator(mode="after")
+    def _name_the_key(self) -> Self:
+        # Some APIs take the key as the name, with a filler such as `X` for a password.
+        self.username.rename("auth_name" if self.password.reveal() else "api_key")
+        return self
 
-class OAuthTable(Table):
+
+class OAuthTable(CredentialTable):
     """The client credentials grant."""
+
+    may_hold_credentials = ("token_url", "parameters")
 
     client_id: Value
     client_secret: Token
@@ -143,8 +152,10 @@ class AuthTable(Table):
         return self
 
 
-class OpenApiSettings(SourceSettings):
+class OpenApiSettings(SourceSettings, CredentialTable):
     """With `asgi`, calls stay in this process, and the app gives the document unless `openapi` does."""
+
+    may_hold_credentials = ("base_url", "openapi", "headers", "query", "path_values", "document_headers")
 
     openapi: Annotated[Path | str, PlainValidator(_place)] | None = None
     """A `Path` is a file or folder, and a `str` is a URL."""

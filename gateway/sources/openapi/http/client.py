@@ -2,6 +2,8 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
+from typing import cast
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import msgspec
@@ -23,6 +25,7 @@ from rushlight.gateway.outbound.messages import (
 )
 from rushlight.gateway.outbound.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.caller_headers import with_caller
+from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.asgi import InProcess
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
@@ -35,6 +38,7 @@ from rushlight.gateway.sources.openapi.locations import public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
 from rushlight.gateway.sources.retry import Fate, retryable
 from rushlight.gateway.system.imports import imported
+from rushlight.gateway.system.masking import mask, remember
 from rushlight.policies.caller import Caller
 
 FETCH_SECONDS = 30
@@ -60,7 +64,9 @@ class ApiClient:
 
     async def call(self, endpoint: Endpoint, call: Call) -> Result:
         """Raises `ToolError`."""
-        mask = self._credentials.mask
+        return cast(Result, await run_masked(partial(self._call, endpoint), call))
+
+    async def _call(self, endpoint: Endpoint, call: Call) -> Result:
         try:
             base = self._base(self._base_url or endpoint.server)
             fixed = self._credentials.fixed(endpoint)
@@ -68,8 +74,7 @@ class ApiClient:
             if templates := self._settings.caller_headers:
                 request.headers = with_caller(request.headers, templates, call.caller)
             if self._exchanged:
-                response, token = await self._as_caller(self._exchanged, call.caller, request, fixed)
-                mask = mask.plus(token)
+                response = await self._as_caller(self._exchanged, call.caller, request, fixed)
             elif self._tokens and (token_url := self._tokens.url_for(endpoint, base)):
                 response = await self._with_token(self._tokens, token_url, request, fixed)
             else:
@@ -78,12 +83,12 @@ class ApiClient:
             raise self._unavailable(failure, endpoint.read_only) from None
         if response.status >= 400:
             hint = self._credentials.hint(endpoint) if response.status in (401, 403) else ""
-            raise error_of(response, endpoint.read_only, mask, hint)
+            raise error_of(response, endpoint.read_only, hint)
         if not response.complete:
             advice = "Ask for less." if endpoint.read_only else "The call was carried out: do not repeat it."
             message = f"The reply is over the limit of {self._limits.result_bytes:,} bytes. {advice}"
             raise ToolError("too_large", message, status=response.status)
-        return result_of(response, endpoint, mask)
+        return result_of(response, endpoint)
 
     async def fetch(self, url: str | None, max_bytes: int, seconds: float | None = None) -> bytes:
         """A document, or with no URL the ASGI app's own. Raises `SourceError`."""
@@ -101,12 +106,12 @@ class ApiClient:
                 location = public_url(response.headers.get("location", ""))
                 problem = f"it redirects in a circle or to another origin ({location}); name the final URL"
             elif response.status >= 300:
-                problem = status_and_message(response, self._credentials.mask)[:300]
+                problem = status_and_message(response)[:300]
             elif not response.complete:
                 problem = f"it is over limits.document_bytes ({max_bytes:,} bytes)"
             else:
                 return response.body
-        raise SourceError(self._credentials.mask.text(f"cannot fetch {place}: {problem}"))
+        raise SourceError(mask(f"cannot fetch {place}: {problem}"))
 
     async def close(self) -> None:
         network, self._network = self._network, None
@@ -134,17 +139,20 @@ class ApiClient:
 
     async def _as_caller(
         self, tokens: ExchangedTokens, caller: Caller, request: Request, fixed: Fixed
-    ) -> tuple[Response, str]:
+    ) -> Response:
         token = await tokens.token(caller)
         response = await self._as_bearer(token, request, fixed)
         if response.status == 401:
             token = await tokens.token(caller, refused=token)
             response = await self._as_bearer(token, request, fixed)
-        return response, token
+        return response
 
     async def _as_bearer(self, token: str, request: Request, fixed: Fixed) -> Response:
         set_header(request.headers, "Authorization", f"Bearer {token}")
-        return await self._exchange(request, self._limits.result_bytes, fixed.query)
+        try:
+            return await self._exchange(request, self._limits.result_bytes, fixed.query)
+        finally:
+            remember(token)  # It may have been replaced meanwhile, and the reply has yet to be masked.
 
     async def _exchange(self, request: Request, max_bytes: int, fixed_query: dict[str, str]) -> Response:
         response = await self._send(request, max_bytes)
@@ -198,7 +206,7 @@ class ApiClient:
         else:
             unknown = "The outcome is unknown: check whether it took effect before repeating it."
             fate, advice = Fate.MAY_HAVE_RUN, "Try again." if read_only else unknown
-        message = self._credentials.mask.text(f"{self._name} is unavailable: {failure}. {advice}")
+        message = mask(f"{self._name} is unavailable: {failure}. {advice}")
         return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
 
 

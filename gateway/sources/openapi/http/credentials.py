@@ -6,58 +6,52 @@ from collections.abc import Mapping
 from rushlight.gateway.outbound.messages import set_header
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, SecurityScheme
 from rushlight.gateway.sources.openapi.http.requests import Fixed
-from rushlight.gateway.sources.openapi.http.secret_mask import SecretMask
 from rushlight.gateway.sources.openapi.http.styles import escape
 from rushlight.gateway.sources.openapi.settings import AuthTable, OpenApiSettings
-from rushlight.gateway.system.secrets import Secret, names_secret
+from rushlight.gateway.system.credentials import Part
+from rushlight.gateway.system.masking import Hold
+from rushlight.gateway.system.secrets import Secret
 
 Placed = list[tuple[SecurityScheme, Secret]]
 
 
 class Credentials:
-    """Each secret that it hands out is added to `mask`, so that a reply cannot echo it to a caller."""
+    """The settings keep their own values masked. This does so for the forms that it derives from them."""
 
     def __init__(self, settings: OpenApiSettings) -> None:
         self._settings = settings
-        self.mask = SecretMask()
+        self._derived: dict[str, Hold] = {}
 
     def fixed(self, endpoint: Endpoint) -> Fixed:
         """Read afresh for each request, since files rotate."""
         settings = self._settings
         fixed = Fixed()
         for name, secret in settings.headers.items():
-            value = self._reveal_fixed(name, secret)
+            value = self.reveal(secret)
             if name.lower() == "cookie":
                 fixed.cookies.update(_cookies(value))
             else:
                 fixed.headers[name] = value
         for name, secret in settings.query.items():
-            fixed.query[name] = escape(self._reveal_fixed(name, secret))
+            fixed.query[name] = escape(self.reveal(secret))
         for name, secret in settings.path_values.items():
-            # Most are names, such as an owner, that every reply repeats.
-            value = self.reveal(secret) if names_secret(name) else secret.reveal()
-            fixed.path[name] = escape(value).replace("%3A", ":")
+            fixed.path[name] = escape(secret.reveal().strip()).replace("%3A", ":")
         if settings.auth:
             self._authorize(fixed, settings.auth, endpoint)
         return fixed
 
     def document_headers(self) -> dict[str, str]:
-        return {
-            name: self._reveal_fixed(name, value) for name, value in self._settings.document_headers.items()
-        }
+        return {name: self.reveal(value) for name, value in self._settings.document_headers.items()}
 
     def reveal(self, secret: Secret) -> str:
-        """The value, which is masked in replies from now on."""
-        value = secret.reveal().strip()
-        self.mask.add(value)
-        for part in secret.inserted:
-            self.mask.add(part.strip())
-        return value
+        """Without the line break that a variable may end in."""
+        return secret.reveal().strip()
 
     def basic(self, username: str, password: str) -> str:
         encoded = b64encode(f"{username}:{password}".encode()).decode()
-        self.mask.add(encoded)
-        self.mask.add(password or username)  # With no password, the name is the key.
+        if encoded not in self._derived:
+            key = Part(password or username, is_credential=True)  # With no password, the name is the key.
+            self._derived[encoded] = Hold(encoded) if key.is_plain else Hold(encoded, key.value)
         return f"Basic {encoded}"
 
     def hint(self, endpoint: Endpoint) -> str:
@@ -70,16 +64,6 @@ class Credentials:
             f" No API key was sent: none fits this operation's security schemes ({names or 'it has none'})."
             " The operator can set auth.api_keys, auth.api_key_header or auth.api_key_query."
         )
-
-    def _reveal_fixed(self, name: str, secret: Secret) -> str:
-        """A version or a media type that is written out in the configuration is no secret."""
-        value = secret.reveal().strip()
-        for part in secret.inserted:
-            self.mask.add(part.strip())
-        if names_secret(name):
-            for part in _cookies(value).values() if name.lower() == "cookie" else value.split()[-1:]:
-                self.mask.add(part)
-        return value
 
     def _authorize(self, fixed: Fixed, auth: AuthTable, endpoint: Endpoint) -> None:
         for scheme, secret in self._keys(auth, endpoint):

@@ -14,6 +14,7 @@ from rushlight.gateway.sources.openapi.http.credentials import Credentials
 from rushlight.gateway.sources.openapi.http.replies import status_and_message
 from rushlight.gateway.sources.openapi.http.requests import Base
 from rushlight.gateway.sources.openapi.settings import OAuthTable
+from rushlight.gateway.system.masking import Hold, remember
 
 Send = Callable[[Request, int], Awaitable[Response]]
 
@@ -43,9 +44,9 @@ class Tokens:
 
     def __init__(self, settings: OAuthTable, credentials: Credentials, send: Send) -> None:
         self._settings = settings
-        self._credentials = credentials
         self._endpoint = TokenEndpoint(settings, credentials, send)
         self._kept: dict[str, tuple[str, float]] = {}
+        self._holds: dict[str, Hold] = {}
         self._fetching = asyncio.Lock()
 
     def url_for(self, endpoint: Endpoint, base: Base) -> str | None:
@@ -72,7 +73,7 @@ class Tokens:
                 self._kept.pop(url, None)
                 form = {"grant_type": "client_credentials"}
                 token, _ = self._kept[url] = await self._endpoint.grant(url, form)
-                self._credentials.mask.add(token)
+                self._holds[url] = Hold(token)
             return token
 
 
@@ -93,8 +94,8 @@ class TokenEndpoint:
             failure = Misconfigured if isinstance(error, Misconfigured | ValueError) else NotSent
             raise failure(f"its token endpoint failed: {error}") from None
         if response.status >= 300:
-            mask = self._credentials.mask.plus(form.get("subject_token", ""))
-            message = f"its token endpoint answered {status_and_message(response, mask)}"
+            remember(form.get("subject_token", ""))
+            message = f"its token endpoint answered {status_and_message(response)}"
             if response.status == 429 or response.status >= 500:
                 raise NotSent(message)
             raise GrantRefused(message, _error_code(response))

@@ -19,8 +19,8 @@ from rushlight.gateway.calls import OCTETS, Blob, Result, text_block
 from rushlight.gateway.outbound.messages import Response
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.media import MediaType, decode, media_type
-from rushlight.gateway.sources.openapi.http.secret_mask import SecretMask
 from rushlight.gateway.sources.retry import api_fate, retryable
+from rushlight.gateway.system.masking import mask
 
 MESSAGE_BYTES = 3_000
 HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
@@ -49,12 +49,12 @@ _MARKUP = re.compile(
 )
 
 
-def result_of(response: Response, endpoint: Endpoint, mask: SecretMask) -> Result:
-    """For a status below 400. Text stays text and the rest is a `Blob`; secrets are masked in both."""
+def result_of(response: Response, endpoint: Endpoint) -> Result:
+    """For a status below 400. Text stays text and the rest is a `Blob`."""
     note: dict[str, Any] = {} if response.status == 200 else {"status": response.status}
     is_head = endpoint.method.upper() == "HEAD"
     if is_head or not _ANY_USEFUL.isdisjoint(response.headers):
-        note["headers"] = _headers(response, _USEFUL_FOR_HEAD if is_head else _USEFUL_HEADERS, mask)
+        note["headers"] = _headers(response, _USEFUL_FOR_HEAD if is_head else _USEFUL_HEADERS)
     if 300 <= response.status < 400 and "location" in response.headers:
         text = f"{_status(response)}. The redirect was not followed; the location header says where it leads."
         return Result([text_block(text)], note=note)
@@ -62,33 +62,33 @@ def result_of(response: Response, endpoint: Endpoint, mask: SecretMask) -> Resul
         return Result([text_block(f"{_status(response)}, with no body.")], note=note)
     media = media_type(response.headers.get("content-type") or next(iter(endpoint.accept), OCTETS))
     if media.is_text and media.charset:
-        return Result([text_block(mask.text(_text(response.body, media)))], note=note)
-    return Result([Blob(mask.data(response.body), media.name, _filename(response, mask))], note=note)
+        return Result([text_block(_text(response.body, media))], note=note)
+    return Result([Blob(response.body, media.name, _filename(response))], note=note)
 
 
-def error_of(response: Response, read_only: bool, mask: SecretMask, hint: str = "") -> ToolError:
+def error_of(response: Response, read_only: bool, hint: str = "") -> ToolError:
     """Always `upstream_error`. After a 5xx, a write is told that it may have taken effect."""
     status = response.status
     extra: dict[str, Any] = {"status": status}
     if (seconds := _retry_after(response.headers.get("retry-after", ""))) is not None:
         extra["retry_after"] = seconds
-    if headers := _headers(response, _USEFUL_FOR_ERRORS, mask):
+    if headers := _headers(response, _USEFUL_FOR_ERRORS):
         extra["headers"] = headers
     fate = api_fate(status, has_retry_after=seconds is not None)
     if status >= 500 and not read_only:
         hint += " The change may still have been made: check before repeating it."
-    message = status_and_message(response, mask) + (hint and f"\n{hint.strip()}")
+    message = status_and_message(response) + (hint and f"\n{hint.strip()}")
     return ToolError("upstream_error", message, retryable=retryable(fate, safe=read_only), **extra)
 
 
-def status_and_message(response: Response, mask: SecretMask) -> str:
+def status_and_message(response: Response) -> str:
     """Such as `HTTP 404 Not Found: …`, with the start of a text body, masked and without its HTML."""
     media = media_type(response.headers.get("content-type") or "text/plain")
     if not (media.is_text or media.name == OCTETS):
         return _status(response)
-    text = mask.text(_text(response.body, media))[:_READ_CHARACTERS]
+    text = mask(_text(response.body, media))[:_READ_CHARACTERS]
     if "html" in media.name:
-        text = mask.text(" ".join(html.unescape(_MARKUP.sub(" ", text)).split()))
+        text = mask(" ".join(html.unescape(_MARKUP.sub(" ", text)).split()))
     text = clip(text.strip(), MESSAGE_BYTES)
     return f"{_status(response)}: {text}" if text else _status(response)
 
@@ -107,22 +107,22 @@ def _text(body: bytes, media: MediaType) -> str:
     return decode(body, charset)
 
 
-def _headers(response: Response, names: tuple[str, ...], mask: SecretMask) -> dict[str, str]:
+def _headers(response: Response, names: tuple[str, ...]) -> dict[str, str]:
     """Each is whole or absent, since part of a link is no use."""
     found = {}
     room = HEADERS_BYTES
     for name in names:
         if name in response.headers:
-            value = mask.text(response.headers[name]).encode(errors="replace")
+            value = mask(response.headers[name]).encode(errors="replace")
             fits = len(value) <= room
             found[name] = value.decode() if fits else f"({len(value):,} bytes: too long to show)"
             room -= len(value) if fits else 0
     return found
 
 
-def _filename(response: Response, mask: SecretMask) -> str | None:
+def _filename(response: Response) -> str | None:
     message = Message()
-    disposition = mask.text(response.headers.get("content-disposition", ""))
+    disposition = mask(response.headers.get("content-disposition", ""))
     message["content-disposition"] = disposition.encode(errors="replace").decode()
     if "filename*" in disposition:  # Servers give a plain name first, for clients that can't read this one.
         message.replace_header(

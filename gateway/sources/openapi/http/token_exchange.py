@@ -9,6 +9,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
 from rushlight.gateway.sources.openapi.http.oauth import GrantRefused, Send, TokenEndpoint
 from rushlight.gateway.sources.openapi.settings import ExchangeTable
+from rushlight.gateway.system.masking import Hold
 from rushlight.policies.caller import Caller
 
 MAX_CALLERS = 4096
@@ -22,6 +23,7 @@ _ABOUT_THE_CALLER = ("invalid_request", "invalid_grant", "invalid_token", "acces
 class _Held:
     token: str | None = None
     expiry: float = 0
+    masked: Hold | None = None
     fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -47,6 +49,7 @@ class ExchangedTokens:
             if held.token is None or held.token == refused or time.time() >= held.expiry:
                 held.token = None
                 held.token, held.expiry = await self._exchange(own)
+                held.masked = Hold(held.token)
             return held.token
 
     async def _exchange(self, own: str) -> tuple[str, float]:

@@ -117,11 +117,11 @@ async def test_an_echoed_credential_is_masked(bench, settings, status):
     assert "[secret]" in shown and "s3cret" not in shown and basic(f"ada:{KEY}")[6:20] not in shown
 
 
-async def test_a_credential_is_masked_in_bytes_and_in_markup(bench):
+async def test_a_credential_is_masked_in_markup_but_a_file_is_never_rewritten(bench):
     client = bench.connect(auth={"bearer": KEY})
 
     bench.api.answer(b"\0" + KEY.encode(), content_type="application/octet-stream")
-    assert (await client.call()).content[0].data == b"\0[secret]"
+    assert (await client.call()).content[0].data == b"\0" + KEY.encode()
     bench.api.answer(f"<p>{KEY.replace('/', '&#x2F;')}</p>", 400, "text/html")
     assert (await client.error()).message.endswith(": [secret]")
 

@@ -1,0 +1,219 @@
+"""The values that must reach no reply or log, and the one way in which they are taken out of text.
+
+A value is found as a whole token, under any mix of escapes. Values are indexed by their longest run of
+letters and digits, so the cost of masking depends on the text and not on how many values there are.
+"""
+
+import re
+import threading
+import weakref
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from rushlight.gateway.system.escapes import MAX_ESCAPE, unescaped
+from rushlight.gateway.system.steps import Steps, at_once
+
+MASK = "[secret]"
+MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
+MAX_REMEMBERED = 4096
+
+_STEP_CHARACTERS = 65_536
+_STEP_VALUES = 2_000
+_CONTEXT = 64  # Enough to read the escapes on either side of a value.
+_FEW_WORDS = 12  # Up to here, searching for each word is faster than splitting the text.
+_JOINED = re.compile(r"[A-Za-z0-9]{2}")
+_SEPARATORS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
+
+
+class _Index:
+    """Any thread may read it without the lock, since a reader copies what it walks."""
+
+    def __init__(self) -> None:
+        self.by_word: dict[str, Counter[str]] = {}
+        self.longest = 0
+        self.released: deque[set[str]] = deque()
+        """A finalizer can run in the middle of anything, so it only leaves its spellings here."""
+        self._lock = threading.RLock()
+
+    def add(self, spellings: set[str]) -> None:
+        with self._lock:
+            for spelling in spellings:
+                self.by_word.setdefault(_longest_word(spelling), Counter())[spelling] += 1
+                self.longest = max(self.longest, len(spelling))
+            self.sweep()
+
+    def sweep(self) -> None:
+        with self._lock:
+            while self.released:
+                for spelling in self.released.popleft():
+                    holders = self.by_word[word := _longest_word(spelling)]
+                    holders[spelling] -= 1
+                    if not holders[spelling]:
+                        del holders[spelling]
+                    if not holders:
+                        del self.by_word[word]
+
+    def candidates(self, text: str) -> list[str]:
+        """The spellings whose longest word is in `text`."""
+        if len(self.by_word) <= _FEW_WORDS:
+            words: Iterable[str] = [word for word in list(self.by_word) if word in text]
+        else:
+            words = {"", *filter(self.by_word.__contains__, _words(text))}
+        return [spelling for word in words for spelling in list(self.by_word.get(word, ()))]
+
+
+_index = _Index()
+_remembered: dict[str, "Hold"] = {}
+_remembering = threading.Lock()
+
+
+class Hold:
+    """Its values are masked for as long as it exists, so whatever uses a credential keeps one."""
+
+    def __init__(self, *values: str) -> None:
+        spellings = {
+            spelling
+            for value in values
+            for written in (value, value.replace(" ", "+"))
+            # What looks like an escape in a value is undone along with those around it.
+            for spelling in (str(written), *(level.text for level in unescaped(written)))
+            if len(value) >= MIN_SECRET and len(spelling) > MIN_SECRET // 2
+        }
+        if spellings:
+            _index.add(spellings)
+            weakref.finalize(self, _index.released.append, spellings).atexit = False
+
+
+def remember(*values: str) -> None:
+    """Masks tokens that may be echoed after their use has ended, until `MAX_REMEMBERED` others follow."""
+    with _remembering:
+        for value in values:
+            _remembered[value] = _remembered.pop(value) if value in _remembered else Hold(value)
+        while len(_remembered) > MAX_REMEMBERED:
+            del _remembered[next(iter(_remembered))]
+
+
+def has_secrets() -> bool:
+    """Whether there is anything to mask."""
+    if _index.released:
+        _index.sweep()
+    return bool(_index.by_word)
+
+
+def mask(text: str) -> str:
+    """`text` without any held value. JSON stays JSON. For long text on the event loop, see `mask_steps`."""
+    return at_once(mask_steps(text))
+
+
+def masked(value: Any) -> Any:
+    """As `mask`, for every key and string in a JSON value. It is copied only if it holds a secret."""
+    return at_once(masked_steps(value))
+
+
+def mask_steps(text: str) -> Steps[str]:
+    """`mask`, for `in_turns`."""
+    if len(text) < MIN_SECRET or not has_secrets():
+        return text
+    reach = _index.longest * MAX_ESCAPE + _CONTEXT
+    step = max(_STEP_CHARACTERS, reach)
+    pieces: list[str] = []
+    done = 0  # All before this is in `pieces`, which stays empty until something is found.
+    for first in range(0, len(text), step):
+        if first:
+            yield
+        offset, last = max(first - _CONTEXT, 0), first + step
+        found = []
+        for start, end in _spans(text[offset : last + reach]):
+            start, end = start + offset, end + offset
+            if first <= start < last:
+                if start >= done:
+                    found += [text[done:start], MASK]
+                done = max(done, end)
+        if found or pieces:
+            pieces.append("".join([*found, text[done:last]]))
+            done = max(done, last)
+    if len(pieces) > 1:
+        yield
+    return "".join(pieces) if pieces else text
+
+
+def masked_steps(value: Any) -> Steps[Any]:
+    """`masked`, for `in_turns`."""
+    if not has_secrets():
+        return value
+    changed: dict[str, str] = {}
+    work = 0
+    for item in _walk(value):
+        work += 1
+        if isinstance(item, str) and len(item) >= MIN_SECRET:
+            work += len(item) * _STEP_VALUES // _STEP_CHARACTERS
+            if (safe := (yield from mask_steps(item))) != item:
+                changed[item] = safe
+        if work > _STEP_VALUES:
+            work = 0
+            yield
+    return (yield from _replaced(value, changed)) if changed else value
+
+
+def _walk(value: Any) -> Iterator[Any]:
+    stack: list[Iterator[Any]] = [iter([value])]
+    while stack:
+        for item in stack[-1]:
+            yield item
+            if isinstance(item, dict | list):
+                stack.append(chain(item, item.values()) if isinstance(item, dict) else iter(item))
+                break
+        else:
+            stack.pop()
+
+
+def _replaced(value: Any, changed: dict[str, str]) -> Steps[Any]:
+    root = [value]
+    stack: list[Any] = [root]
+    work = 0
+    while stack:
+        copy = stack.pop()
+        for place in list(copy) if isinstance(copy, dict) else range(len(copy)):
+            item = copy[place]
+            if isinstance(item, str):
+                copy[place] = changed.get(item, item)
+            elif isinstance(item, dict):
+                copy[place] = {changed.get(key, key): member for key, member in item.items()}
+                stack.append(copy[place])
+            elif isinstance(item, list):
+                copy[place] = item.copy()
+                stack.append(copy[place])
+            if not (work := (work + 1) % _STEP_VALUES):
+                yield
+    return root[0]
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    """Where held values stand, in order. No span ends or begins inside an escape."""
+    levels = unescaped(text)
+    spans = list(_tokens(text))
+    for level in levels:
+        spans = [*(level.inward(*span) for span in spans), *_tokens(level.text)]
+    for level in reversed(levels):
+        spans = [level.outward(*span) for span in set(spans)]
+    return sorted(spans)
+
+
+def _tokens(text: str) -> Iterator[tuple[int, int]]:
+    for spelling in _index.candidates(text):
+        start = text.find(spelling)
+        while start >= 0:
+            end = start + len(spelling)
+            if not ((start and _JOINED.match(text, start - 1)) or _JOINED.match(text, end - 1)):
+                yield start, end
+            start = text.find(spelling, start + 1)
+
+
+def _words(text: str) -> list[str]:
+    return text.encode("ascii", "replace").translate(_SEPARATORS).decode().split()
+
+
+def _longest_word(text: str) -> str:
+    return max(_words(text), key=len, default="")
