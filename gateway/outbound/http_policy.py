@@ -1,5 +1,7 @@
 """How every HTTP client of the gateway connects, whichever library it is built on."""
 
+import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -10,7 +12,7 @@ from rushlight.gateway.system.secrets import remember
 
 @dataclass(frozen=True, slots=True)
 class HttpPolicy:
-    """Read by `AiohttpTransport` and `httpx_client.options`.
+    """Read by `AiohttpTransport` and `httpx_client.new_client`.
 
     It sets no limit on the time for an answer or on connections: a call has its own deadline, and a
     cancellation must not queue behind the call that it cancels.
@@ -27,10 +29,18 @@ def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     proxies = urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or is_loopback(parts.hostname or ""):
+    if not proxy or _is_this_machine(parts.hostname or ""):
         return None
     if urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
     remember(urlsplit(proxy).password or "")
     return proxy
+
+
+def _is_this_machine(host: str) -> bool:
+    """In any spelling, such as `127.1` or `api.localhost.`: a proxy would take it for its own machine."""
+    host = host.removesuffix(".").removeprefix("::ffff:")
+    with suppress(OSError, ValueError):
+        host = socket.inet_ntoa(socket.inet_aton(host))
+    return is_loopback(host) or host.endswith(".localhost") or host in ("0.0.0.0", "::")

@@ -6,8 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self, cast
 
@@ -130,15 +130,21 @@ class ProcessGroup(asyncio.SubprocessProtocol):
     def input(self) -> asyncio.WriteTransport:
         return cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
 
-    def pause_output(self, descriptor: int, seconds: float) -> None:
-        pipe = cast(asyncio.ReadTransport, self._transport.get_pipe_transport(descriptor))
-
-        def resume() -> None:
-            if not pipe.is_closing():
+    @contextmanager
+    def output_paused(self, descriptor: int) -> Iterator[None]:
+        pipe = cast(asyncio.ReadTransport | None, self._transport.get_pipe_transport(descriptor))
+        if pipe and not pipe.is_closing():
+            pipe.pause_reading()
+        try:
+            yield
+        finally:
+            if pipe and not pipe.is_closing():
                 pipe.resume_reading()
 
-        pipe.pause_reading()
-        asyncio.get_running_loop().call_later(seconds, resume)
+    def pause_output(self, descriptor: int, seconds: float) -> None:
+        pause = ExitStack()
+        pause.enter_context(self.output_paused(descriptor))
+        asyncio.get_running_loop().call_later(seconds, pause.close)
 
     async def stop(self, grace_seconds: float = 0) -> None:
         """Let it exit for `grace_seconds`, then end the group and read what is left of its output.

@@ -4,17 +4,23 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
+from functools import partial
 
 import httpx2
-import msgspec
 
-from rushlight.gateway.cli.bridge.routing import Message, at
+from rushlight.catalogue.text import encode_json
+from rushlight.gateway.cli.bridge.routing import Message
 from rushlight.gateway.outbound import httpx_client
 from rushlight.gateway.outbound.http_policy import HttpPolicy
-from rushlight.gateway.sources.mcp.transport import session_is_lost
+from rushlight.gateway.sources.mcp.http_replies import (
+    POST_HEADERS,
+    read_error,
+    read_messages,
+    session_is_lost,
+)
 from rushlight.gateway.system.secrets import Secret
 
-SESSION_HEADER = "mcp-session-id"
+OUTCOME_UNKNOWN = "The outcome is unknown; the request was not sent again."
 _RESTART_SECONDS = 3  # How long a refused connection is tried again: about one restart of a gateway.
 _RETRY_SECONDS = 0.2
 
@@ -28,12 +34,12 @@ class RemoteError(Exception):
 
 
 class SessionLost(RemoteError):
-    """The server did not know the session, so it ran nothing."""
+    """The server has forgotten the session. Only a `status` of 404 proves that it ran nothing."""
 
 
 def cut_off(cause: str) -> RemoteError:
     """The error for a request that may have reached the server, and so must not be sent again."""
-    return RemoteError(f"No answer came ({cause}). The outcome is unknown; the request was not sent again.")
+    return RemoteError(f"No answer came ({cause}). {OUTCOME_UNKNOWN}")
 
 
 class RemoteServer:
@@ -41,39 +47,35 @@ class RemoteServer:
 
     def __init__(self, url: str, headers: Mapping[str, Secret], auth: httpx2.Auth, max_bytes: int) -> None:
         self._url, self._headers, self._max_bytes = url, headers, max_bytes
-        self.client = httpx2.AsyncClient(auth=auth, **httpx_client.options(HttpPolicy()))
+        self.client = httpx_client.new_client(HttpPolicy(), auth)
 
     async def open(self, verb: str, headers: Mapping[str, str], body: Message | None) -> httpx2.Response:
         """A successful response, unread. Raises `RemoteError`."""
-        sent = httpx2.Headers({name: value.reveal() for name, value in self._headers.items()})
-        sent.update({"accept": "application/json, text/event-stream", "content-type": "application/json"})
-        sent.update(headers)
-        content = None if body is None else msgspec.json.encode(body)
-        response = await self._send(self.client.build_request(verb, self._url, headers=sent, content=content))
+        response = await self._send(verb, headers, body)
         if response.is_success:
             return response
-        status, error = response.status_code, None
-        try:
-            async with aclosing(self.messages(response)) as messages:
-                error = at(await anext(messages, None), "error")
-        except RemoteError:
-            pass  # Proxies answer with pages of their own.
-        error = error if isinstance(at(error, "code"), int) else None
+        status, error = response.status_code, await read_error(response)
         text = f"The server answered HTTP {status} {response.reason_phrase}."
+        if await session_is_lost(response, partial(self._send, "POST", headers)):
+            raise SessionLost(f"{text} It has forgotten the session.", status)
         if response.is_redirect:
             text += f" Redirects are not followed; it points to {response.headers.get('location')}."
         elif status >= 500:
-            text += " The outcome is unknown; the request was not sent again."
-        lost = SESSION_HEADER in headers and session_is_lost(status, str(at(error, "message")))
-        raise (SessionLost if lost else RemoteError)(text, status, error)
+            text += f" {OUTCOME_UNKNOWN}"
+            error = error and error | {"message": f"{error.get('message')} ({text})"}
+        raise RemoteError(text, status, error)
 
-    async def _send(self, request: httpx2.Request) -> httpx2.Response:
+    async def _send(self, verb: str, headers: Mapping[str, str], body: Message | None) -> httpx2.Response:
+        sent = httpx2.Headers({name: value.reveal() for name, value in self._headers.items()})
+        sent.update({**POST_HEADERS, **headers})
+        content = None if body is None else encode_json(body)
+        request = self.client.build_request(verb, self._url, headers=sent, content=content)
         deadline = time.monotonic() + _RESTART_SECONDS
         while True:
             try:
                 return await self.client.send(request, stream=True)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-                if time.monotonic() > deadline:
+            except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+                if time.monotonic() > deadline or isinstance(error, httpx2.ProxyError):
                     cause = str(error) or "timed out"
                     raise RemoteError(
                         f"Cannot reach {request.url.host} ({cause}). Nothing was sent."
@@ -85,21 +87,8 @@ class RemoteServer:
     async def messages(self, response: httpx2.Response) -> AsyncGenerator[Message, None]:
         """Closes `response`. Raises `RemoteError`."""
         try:
-            if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-                async for event in httpx2.EventSource(response, self._max_bytes):
-                    if event.event == "message" and event.data:
-                        yield msgspec.json.decode(event.data, type=Message)
-                return
-            body = bytearray()
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > self._max_bytes:
-                    raise cut_off(f"a reply is at most {self._max_bytes:,} bytes")
-            if body:
-                yield msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=Message)
+            async with aclosing(read_messages(response, self._max_bytes)) as messages:
+                async for message in messages:
+                    yield message
         except httpx2.HTTPError as error:
             raise cut_off(str(error) or type(error).__name__) from None
-        except (ValueError, RecursionError):
-            raise cut_off("the reply is not JSON-RPC") from None
-        finally:
-            await response.aclose()

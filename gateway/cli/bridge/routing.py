@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
+from rushlight.gateway.sources.mcp.http_replies import VERSION_HEADER
+
 Message = dict[str, Any]
 
-VERSION_HEADER = "mcp-protocol-version"
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _PLAIN = re.compile(r"[\w./:-]+", re.ASCII)
 

@@ -6,12 +6,14 @@ from contextlib import aclosing, suppress
 
 import httpx2
 
-from rushlight.gateway.cli.bridge.http_client import SESSION_HEADER, RemoteError, RemoteServer, SessionLost
-from rushlight.gateway.cli.bridge.routing import VERSION_HEADER, Message, at
+from rushlight.gateway.cli.bridge.http_client import OUTCOME_UNKNOWN, RemoteError, RemoteServer, SessionLost
+from rushlight.gateway.cli.bridge.routing import Message, at
+from rushlight.gateway.sources.mcp.http_replies import SESSION_HEADER, SESSION_UNKNOWN, VERSION_HEADER
 
 Deliver = Callable[[Message], Awaitable[None]]
 
 _INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+_HARMLESS = frozenset({"ping", "prompts/get", "resources/read", "completion/complete", "logging/setLevel"})
 _LONGEST_PAUSE_SECONDS = 30
 _GOODBYE_SECONDS = 1
 
@@ -46,9 +48,13 @@ class Session:
             self._level = message
         try:
             return await self._remote.open(verb, headers, message)
-        except SessionLost:
+        except SessionLost as lost:
             if message and "id" not in message:
                 raise  # A notification is about the session that is gone.
+            if message and lost.status != SESSION_UNKNOWN and not _is_harmless(message["method"]):
+                with suppress(RemoteError):  # The next request tries again.
+                    await self._reopen(headers)
+                raise RemoteError(f"{lost} {OUTCOME_UNKNOWN}") from None
         await self._reopen(headers)
         return await self._remote.open(verb, self.headers, message)
 
@@ -110,3 +116,8 @@ class Session:
                     return
             await asyncio.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+
+def _is_harmless(method: str) -> bool:
+    """Whether running it twice is the same as running it once."""
+    return method in _HARMLESS or method.endswith("/list")

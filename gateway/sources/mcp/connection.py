@@ -12,6 +12,10 @@ from typing import Any
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.gateway.sources.mcp.transport import (
+    HANDSHAKE,
+    MODERN,
+    NO_SUCH_METHOD,
+    UNSUPPORTED_VERSION,
     ConnectionLost,
     SessionExpired,
     UpstreamError,
@@ -19,13 +23,11 @@ from rushlight.gateway.sources.mcp.transport import (
 )
 from rushlight.gateway.sources.retry import retry_seconds
 
-MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
 ELICIT = "elicitation/create"
 DECLINE = {"action": "decline"}
 
 _META = "io.modelcontextprotocol/"
 _CAN_ASK: JsonObject = {"elicitation": {"form": {}}}
-_UNSUPPORTED_VERSION, _NO_SUCH_METHOD = -32022, -32601
 _PROBE_SECONDS = 3  # Some older servers pass over a method that they don't know in silence.
 _MAX_WAITING_EVENTS = 100
 _MAX_ABANDONED = 1_000  # Beyond this many, the doubt about whose question it is never lifts.
@@ -64,9 +66,14 @@ class Connection:
         self._pending: dict[int, PendingRequest] = {}
         self._abandoned: set[int | None] = set()
         """Cancelled calls that have not answered. Nothing else shows that they have stopped."""
+        self._expired: SessionExpired | None = None
         self._ready = asyncio.Event()
         self._listening: asyncio.Task[None] | None = None
         self.running = asyncio.create_task(self._run())
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self.lost or self._expired)
 
     @property
     def is_busy(self) -> bool:
@@ -86,7 +93,7 @@ class Connection:
             result = await self.ask("initialize", opening)
         except UpstreamError as error:
             # A modern server that was slow to start has seen the probe by now.
-            if error.code != _UNSUPPORTED_VERSION or not await self._discover():
+            if error.code != UNSUPPORTED_VERSION or not await self._discover():
                 raise
             return
         agreed = result.get("protocolVersion")
@@ -194,13 +201,15 @@ class Connection:
         request = self._pending.pop(number, None)
         if request and request.is_call:
             self.last_used = time.monotonic()
+        if self._expired and not self.is_busy:
+            self.close(self._expired)
         return request
 
     def _fail(self, number: Any, error: Exception) -> None:
+        if isinstance(error, SessionExpired):
+            self._expired = error  # Closed once every call on it has learnt its own fate.
         if request := self._settle(number):
             request.events.put_nowait(error)
-        if isinstance(error, SessionExpired):
-            self.close(error)
 
     def _receive(self, message: JsonObject, cause: Any) -> None:
         method, number = message.get("method"), message.get("id")
@@ -222,7 +231,7 @@ class Connection:
         elif method == "ping":
             self._send({"id": number, "result": {}}, {})
         else:
-            self._send({"id": number, "error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}, {})
+            self._send({"id": number, "error": {"code": NO_SUCH_METHOD, "message": "Method not found"}}, {})
 
     def _find(self, number: Any) -> PendingRequest | None:
         return self._pending.get(number) if isinstance(number, int) else None

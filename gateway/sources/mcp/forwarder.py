@@ -3,12 +3,15 @@
 import asyncio
 import secrets
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
+
+import msgspec
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
-from rushlight.catalogue.text import clip
+from rushlight.catalogue.text import clip, from_json
 from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.mcp.connection import DECLINE, ELICIT, Connection, PendingRequest
@@ -24,6 +27,7 @@ _HELD, _THEIRS = "held:", "theirs:"
 _KEY = "answer"
 _MAX_HELD = 256
 _PAUSE_SECONDS = 0.25  # Before calling again, when an upstream asks for that and nothing more.
+_MAY_HAVE_RUN = "It was sent, and may have run: check before repeating."
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +57,12 @@ class CallForwarder:
                 return await self._resume(call.state, call)
             try:
                 return await self._begin(tool, schema, call)
-            except SessionExpired:
-                return await self._begin(tool, schema, call)  # It was turned away unread.
+            except SessionExpired as error:
+                if error.sent and not read_only:
+                    raise
+                return await self._begin(tool, schema, call)
         except UpstreamError as error:
-            message = clip(mask(mask(str(error)), credentials(self._settings)), 2_000)
-            status = {"status": error.status} if error.status else {}
-            again = retryable(mcp_fate(error.status), safe=read_only)
-            raise ToolError("upstream_error", message, retryable=again, **status) from None
+            raise self._refused(error, read_only) from None
         except ConnectionLost as error:
             raise self._unavailable(error, read_only) from None
 
@@ -67,39 +70,51 @@ class CallForwarder:
         for key in list(self._held):
             self._let_go(key)
 
+    def _refused(self, error: UpstreamError, read_only: bool) -> ToolError:
+        message = clip(mask(mask(str(error)), credentials(self._settings)), 2_000)
+        fate, status = mcp_fate(error.status), {"status": error.status} if error.status else {}
+        if not read_only and fate is not Fate.NOT_RUN:
+            message = f"{message.removesuffix('.')}. {_MAY_HAVE_RUN}"
+        return ToolError("upstream_error", message, retryable=retryable(fate, safe=read_only), **status)
+
     def _unavailable(self, error: ConnectionLost, read_only: bool) -> ToolError:
         if error.advice:
-            fate, message = Fate.PERMANENT, error.advice
+            fate = Fate.PERMANENT
+            message = f"{error.advice} {_MAY_HAVE_RUN}" if error.sent and not read_only else error.advice
         elif not error.sent:
             fate = Fate.NOT_RUN
             message = f"{self._name} is not available, and the call was not sent. Try again later."
         else:
             fate = Fate.MAY_HAVE_RUN
-            advice = "Try again." if read_only else "It may have run: check before repeating."
+            advice = "Try again." if read_only else _MAY_HAVE_RUN
             message = f"The call to {self._name} was cut off, so its outcome is unknown. {advice}"
         return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
 
     async def _begin(self, tool: str, schema: JsonObject, call: Call) -> Result | Question:
-        settings = self._settings
-        who = with_caller({}, settings.caller_headers, call.caller)
-        owner, own_headers = (call.caller.identity, who) if settings.per_caller else (None, {})
+        who = with_caller({}, self._settings.caller_headers, call.caller)
         params: JsonObject = {"name": tool, "arguments": call.arguments, "_meta": call.trace}
         # Without a state, the answers are to no question that this upstream asked.
         answers, state = (call.answers, call.state.removeprefix(_THEIRS)) if call.state else ({}, "")
+        has_begun = bool(call.state)
         while True:
-            connection = await self._supervisor.connection(owner, own_headers, for_call=True)
             further = {"inputResponses": dict(answers), "requestState": state}
-            request = connection.begin(
-                "tools/call",
-                params | {key: value for key, value in further.items() if value},
-                {**call.trace, **who},
-                schema,
-                can_ask=call.can_ask,
-            )
-            outcome = await self._follow(connection, request, call)
+            try:
+                connection = await self._supervisor.for_caller(call.caller, who)
+                request = connection.begin(
+                    "tools/call",
+                    params | {key: value for key, value in further.items() if value},
+                    {**call.trace, **who},
+                    schema,
+                    can_ask=call.can_ask,
+                )
+                outcome = await self._follow(connection, request, call)
+            except (ConnectionLost, ToolError) as error:
+                if has_begun:  # An earlier round was sent, and may have done a part of the work.
+                    raise ConnectionLost(str(error), advice=getattr(error, "advice", None)) from None
+                raise
             if isinstance(outcome, Result) or outcome.asks:
                 return outcome
-            answers, state = {}, (outcome.state or "").removeprefix(_THEIRS)
+            answers, state, has_begun = {}, (outcome.state or "").removeprefix(_THEIRS), True
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _resume(self, key: str, call: Call) -> Result | Question:
@@ -111,7 +126,7 @@ class CallForwarder:
 
     async def _follow(self, connection: Connection, request: PendingRequest, call: Call) -> Result | Question:
         try:
-            while "method" in (event := masked(await request.next(), credentials(self._settings))):
+            while "method" in (event := self._masked(await request.next())):
                 params = mapping(event.get("params"))
                 if event["method"] != ELICIT:
                     await _report(params, call)
@@ -123,8 +138,18 @@ class CallForwarder:
             connection.abandon(request)
             raise
         if not isinstance(reply := event["result"], dict):
-            raise UpstreamError("The tool's answer is not a result. It may have run: check before repeating.")
+            raise UpstreamError("The tool's answer is not a result.")
         return _question(reply) if reply.get("resultType") == "input_required" else result_of(reply)
+
+    def _masked(self, event: JsonObject) -> JsonObject:
+        values, result = credentials(self._settings), event.get("result")
+        if (
+            values
+            and isinstance(result, dict)
+            and isinstance(raw := result.get("structuredContent"), msgspec.Raw)
+        ):
+            result["structuredContent"] = from_json(raw)  # `masked` does not look inside raw JSON.
+        return dict(masked(event, values))
 
     def _hold(self, connection: Connection, request: PendingRequest, question_id: Any) -> str:
         key = _HELD + secrets.token_urlsafe(12)
@@ -140,7 +165,8 @@ class CallForwarder:
 
 
 async def _report(params: JsonObject, call: Call) -> None:
-    progress, total, message = (params.get(key) for key in ("progress", "total", "message"))
+    given = (params.get(key) for key in ("progress", "total", "message"))
+    progress, total, message = (float(value) if isinstance(value, Decimal) else value for value in given)
     if isinstance(progress, int | float):
         total = total if isinstance(total, int | float) else None
         await call.progress(progress, total, message if isinstance(message, str) else None)

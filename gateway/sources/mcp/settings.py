@@ -36,7 +36,8 @@ class McpSettings(SourceSettings):
     oauth: McpOAuthTable | None = None
     trust_annotations: bool = True
     start_seconds: PositiveFloat = 60
-    per_caller: bool = False
+    per_caller: bool | None = None
+    """Unset, callers are apart unless the server is a URL that opens no session."""
     max_callers: PositiveInt = 32
     idle_seconds: PositiveFloat = 600
 

@@ -9,6 +9,7 @@ import msgspec
 
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.source_index import build_source_index
+from rushlight.catalogue.text import encode_json
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Source
 from rushlight.gateway.sources.mcp import tools
@@ -62,7 +63,7 @@ class McpSource(Source):
             loop = asyncio.get_running_loop()
             self._expiry = self._expiry or loop.call_later(_FRESH_SECONDS - age, self._on_expiry)
         else:
-            packed = msgspec.json.encode(await self._read_tools())
+            packed = encode_json(await self._read_tools())
             await asyncio.to_thread(self._cache.write, key, packed, b"%d" % time.time())
         if not self._last or self._last[0] != packed:
             self._last = packed, await asyncio.to_thread(self._loaded, packed)
@@ -79,7 +80,7 @@ class McpSource(Source):
         self._cache_will_do = False
         secrets, seconds = credentials(self.settings), self.settings.start_seconds
         try:
-            connection = await self._supervisor.connection(None, {}, for_call=False)
+            connection = await self._supervisor.for_listing()
         except ConnectionLost as error:
             raise SourceError(mask(str(error), secrets)) from None
         try:
@@ -105,7 +106,7 @@ class McpSource(Source):
         self._settling = self._settling or asyncio.get_running_loop().call_later(_SETTLE_SECONDS, settled)
 
     def _loaded(self, packed: bytes) -> LoadedSource:
-        self.listed, warning = msgspec.json.decode(packed)
+        self.listed, warning = msgspec.json.Decoder(float_hook=float).decode(packed)
         usable, skipped = tools.sort_out(self.listed)
 
         def define(operation: Operation) -> Definition:

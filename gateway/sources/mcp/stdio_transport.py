@@ -1,13 +1,13 @@
 """A child process as a transport. The SDK's transport is slower, and can leave orphans."""
 
 import asyncio
-import json
 import os
+from collections import deque
 from collections.abc import Callable, Mapping
 
-import msgspec
-
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import encode_json
+from rushlight.gateway.sources.mcp.messages import LARGE_BYTES, decode, decoded
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamTransport
 from rushlight.gateway.sources.processes import ProcessGroup
@@ -32,6 +32,8 @@ class StdioTransport(UpstreamTransport):
     def __init__(self, settings: McpSettings, max_line_bytes: int) -> None:
         self._settings, self._max_line_bytes = settings, max_line_bytes
         self._line, self._said = bytearray(), b""
+        self._waiting: deque[bytearray] = deque()
+        self._reading: asyncio.Task[None] | None = None
         self._stray_lines = 0
         self._fault: str | None = None
         self._faulted = asyncio.Event()
@@ -61,6 +63,8 @@ class StdioTransport(UpstreamTransport):
                 ending.cancel()
             process.input.close()
             await process.stop(_GRACE_SECONDS)
+            if self._reading:  # Its last words may be an answer.
+                await self._reading
         return self._fault or f"it exited with code {process.exit_code}"
 
     def send(self, message: JsonObject, headers: Mapping[str, str]) -> None:
@@ -70,7 +74,7 @@ class StdioTransport(UpstreamTransport):
         if pipe.get_write_buffer_size() > self._max_line_bytes:
             self._give_up("it has stopped reading its input")
         else:
-            pipe.write(msgspec.json.encode(message) + b"\n")
+            pipe.write(encode_json(message) + b"\n")
 
     def stderr_tail(self) -> str:
         secrets = [value.reveal() for value in self._settings.env.values()]
@@ -86,7 +90,8 @@ class StdioTransport(UpstreamTransport):
         elif not self._fault:
             *ends, rest = data.split(b"\n")
             for end in ends:
-                line, self._line = self._line + end, bytearray()
+                self._line += end
+                line, self._line = self._line, bytearray()
                 if not self._fault:
                     self._on_line(line)
             self._line += rest
@@ -94,11 +99,22 @@ class StdioTransport(UpstreamTransport):
                 self._give_up(f"it sent a message of over {self._max_line_bytes:,} bytes")
 
     def _on_line(self, line: bytearray) -> None:
-        try:
-            message = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
-        except (ValueError, RecursionError):
-            message = _leniently(line)
-        if isinstance(message, dict) and "jsonrpc" in message:
+        if len(line) <= LARGE_BYTES and not self._reading:
+            self._on_message(decode(line), line)
+        else:
+            self._waiting.append(line)
+            self._reading = self._reading or asyncio.create_task(self._read_waiting())
+
+    async def _read_waiting(self) -> None:
+        """A large line takes a while. Those behind it keep their order, and the rest stay in the pipe."""
+        with self._process.output_paused(1):
+            while self._waiting:
+                line = self._waiting.popleft()
+                self._on_message(await decoded(line), line)
+        self._reading = None
+
+    def _on_message(self, message: JsonObject | None, line: bytearray) -> None:
+        if message and "jsonrpc" in message:
             self._stray_lines = 0
             self.receive(message, None)
             return
@@ -113,12 +129,3 @@ class StdioTransport(UpstreamTransport):
     def _give_up(self, reason: str) -> None:
         self._fault = reason
         self._faulted.set()
-
-
-def _leniently(line: bytearray) -> object:
-    """JavaScript writes half a surrogate pair when it cuts a string, and Python writes NaN."""
-    try:
-        value = json.loads(line.decode(errors="replace"), parse_constant=lambda _: None)
-        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None

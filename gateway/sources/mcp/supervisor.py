@@ -1,4 +1,4 @@
-"""Starts an upstream when it is needed, again when it has gone, and once for each caller if so configured."""
+"""Starts an upstream when it is needed, again when it has gone, and for each caller if it keeps state."""
 
 import asyncio
 import logging
@@ -15,6 +15,7 @@ from rushlight.gateway.sources.mcp.stdio_transport import StdioTransport
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamError, UpstreamTransport
 from rushlight.gateway.sources.retry import retry_seconds
 from rushlight.gateway.system.imports import imported
+from rushlight.policies.caller import Caller, local_user
 
 logger = logging.getLogger("rushlight")
 
@@ -27,32 +28,82 @@ class _Slot:
     failures: int = 0
     retry_at: float = 0
     timer: asyncio.TimerHandle | None = None
+    waiters: int = 0
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.starting or self.waiters or (self.connection and self.connection.is_busy))
+
+    @property
+    def last_used(self) -> float:
+        """Zero if there is no state to lose."""
+        return self.connection.last_used if self.connection and self.connection.is_usable else 0
 
 
 class Supervisor:
-    """`changed` is called whenever the list of tools may be other than it was."""
+    """`changed` is called whenever the list of tools may be other than it was.
+
+    One common connection lists the tools. It also takes the calls that need none of their own.
+    """
 
     def __init__(self, name: str, settings: McpSettings, limits: Limits, changed: Callable[[], None]) -> None:
         self._name, self._settings, self._limits, self._changed = name, settings, limits, changed
         self._slots: dict[str | None, _Slot] = {}
         self._connections: set[Connection] = set()
+        self._local = local_user().identity
+        self._has_other_callers = False
+        self._has_local_state = False
         self._probe = True
         self._is_closed = False
 
-    async def connection(
-        self, owner: str | None, headers: Mapping[str, str], *, for_call: bool
+    async def for_listing(self) -> Connection:
+        """Raises `ConnectionLost`."""
+        return await self._connection(None, {}, for_call=False)
+
+    async def for_caller(self, caller: Caller, headers: Mapping[str, str]) -> Connection:
+        """`headers` name the caller. Raises `ConnectionLost`, or `ToolError` when there is no room."""
+        per_caller = self._settings.per_caller
+        if per_caller is False:
+            return await self._connection(None, {})
+        if per_caller is None:
+            if caller.identity == self._local and not self._has_other_callers:
+                self._has_local_state = True  # One person needs no second process.
+                return await self._connection(None, {})
+            if isinstance(self._settings.mcp, str):
+                common = await self._connection(None, {})
+                if not common.transport.keeps_state:
+                    return common
+            self._admit_other_callers()
+        return await self._connection(caller.identity, headers)
+
+    def _admit_other_callers(self) -> None:
+        """What the local user has left on the common connection must not shape the list that all see."""
+        self._has_other_callers = True
+        if self._has_local_state and None in self._slots:
+            slot = self._slots[self._local] = self._slots.pop(None)
+            self._close_when_idle(self._local, slot, self._settings.idle_seconds)
+            self._changed()
+        self._has_local_state = False
+
+    async def _connection(
+        self, owner: str | None, headers: Mapping[str, str], *, for_call: bool = True
     ) -> Connection:
-        """`owner`'s own, or with None the shared one. Raises `ConnectionLost`, or `ToolError` when full."""
         slot = self._slots.get(owner) or self._new_slot(owner)
-        if slot.connection and not slot.connection.lost:
+        if slot.connection and slot.connection.is_usable:
             return slot.connection
         if slot.starting is None:
             if for_call and slot.failure and time.monotonic() < slot.retry_at:
                 raise slot.failure.with_traceback(None)
-            slot.starting = asyncio.create_task(self._start(slot, owner, headers, announce=for_call))
+            # An open common connection hears of changes by itself.
+            announce = for_call and not self._slots.get(None, _Slot()).last_used
+            slot.starting = asyncio.create_task(self._start(slot, owner, headers, announce=announce))
         # A slow starter goes on starting after the call that woke it has timed out.
         starting = slot.starting
-        await asyncio.wait([starting])
+        slot.waiters += 1
+        try:
+            await asyncio.wait([starting])
+        finally:
+            slot.waiters -= 1
         outcome = (
             ConnectionLost("the gateway is stopping", sent=False)
             if starting.cancelled()
@@ -77,27 +128,38 @@ class Supervisor:
     def _new_slot(self, owner: str | None) -> _Slot:
         if self._is_closed:
             raise ConnectionLost("the source has been closed", sent=False)
-        if owner is not None and len(self._slots.keys() - {None}) >= self._settings.max_callers:
-            message = f"{self._name} is serving as many callers as it can. Try again later."
-            raise ToolError("busy", message, retryable=True)
-        slot = self._slots[owner] = _Slot()
-        if self._settings.per_caller:
+        slot = _Slot()
+        if owner is not None:
+            self._make_room()
             self._close_when_idle(owner, slot, self._settings.idle_seconds)
+        self._slots[owner] = slot
         return slot
 
-    def _close_when_idle(self, owner: str | None, slot: _Slot, seconds: float) -> None:
+    def _make_room(self) -> None:
+        owned = {owner: slot for owner, slot in self._slots.items() if owner is not None}
+        if len(owned) < self._settings.max_callers:
+            return
+        if not (idle := [owner for owner, slot in owned.items() if not slot.is_busy]):
+            message = f"{self._name} is serving as many callers as it can. Try again later."
+            raise ToolError("busy", message, retryable=True)
+        self._drop(min(idle, key=lambda owner: owned[owner].last_used))
+
+    def _drop(self, owner: str) -> None:
+        slot = self._slots.pop(owner)
+        if slot.timer:
+            slot.timer.cancel()
+        if slot.connection:
+            slot.connection.close()
+
+    def _close_when_idle(self, owner: str, slot: _Slot, seconds: float) -> None:
         def look() -> None:
-            connection, left = slot.connection, 0.0
-            if slot.starting or (connection and connection.is_busy):
-                left = self._settings.idle_seconds
-            elif connection and not connection.lost:
-                left = connection.last_used + self._settings.idle_seconds - time.monotonic()
+            left = self._settings.idle_seconds
+            if not slot.is_busy:
+                left += slot.last_used - time.monotonic()
             if left > 0:
                 self._close_when_idle(owner, slot, left)
-                return
-            del self._slots[owner]
-            if connection:
-                connection.close()
+            else:
+                self._drop(owner)
 
         slot.timer = asyncio.get_running_loop().call_later(seconds, look)
 
@@ -124,7 +186,7 @@ class Supervisor:
 
     async def _open(self, owner: str | None, headers: Mapping[str, str]) -> Connection:
         changed = self._changed if owner is None else lambda: None
-        connection = Connection(await self._transport(headers), changed)
+        connection = Connection(await self._transport(headers, is_own=owner is not None), changed)
         self._connections.add(connection)
         connection.running.add_done_callback(lambda _: self._connections.discard(connection))
         probe, seconds, advice = self._probe, self._settings.start_seconds, None
@@ -149,13 +211,15 @@ class Supervisor:
         connection.close()
         raise ConnectionLost(reason + connection.transport.stderr_tail(), sent=False, advice=advice)
 
-    async def _transport(self, headers: Mapping[str, str]) -> UpstreamTransport:
+    async def _transport(self, headers: Mapping[str, str], *, is_own: bool) -> UpstreamTransport:
         settings, max_bytes = self._settings, self._limits.result_bytes
         if not isinstance(settings.mcp, str):
             return StdioTransport(settings, max_bytes)
         # Importing the SDK would hold up every other source for most of a second.
         http = await imported("rushlight.gateway.sources.mcp.http_transport")
-        transport: UpstreamTransport = http.HttpTransport(self._name, settings, max_bytes, headers)
+        transport: UpstreamTransport = http.HttpTransport(
+            self._name, settings, max_bytes, headers, is_own=is_own
+        )
         return transport
 
     def _report_loss(self, connection: Connection, running: asyncio.Task[None]) -> None:

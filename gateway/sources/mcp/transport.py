@@ -6,6 +6,9 @@ from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 
+MODERN, HANDSHAKE = "2026-07-28", "2025-11-25"
+UNSUPPORTED_VERSION, NO_SUCH_METHOD = -32022, -32601
+
 
 class ConnectionLost(Exception):
     """No answer will come. `sent` is whether the upstream may have acted on the request."""
@@ -18,15 +21,10 @@ class ConnectionLost(Exception):
 
 
 class SessionExpired(ConnectionLost):
-    """The request was turned away unread, so even a write can be sent again on a new connection."""
+    """The upstream has forgotten the session, and a new connection may do."""
 
-    def __init__(self) -> None:
-        super().__init__("it no longer knows the session", sent=False)
-
-
-def session_is_lost(status: int, message: str) -> bool:
-    """For a request that named a session. The specification says 404, and many servers say 400."""
-    return status == 404 or (status == 400 and "session" in message.lower())
+    def __init__(self, *, sent: bool) -> None:
+        super().__init__("it no longer knows the session", sent=sent)
 
 
 class UpstreamError(Exception):
@@ -44,6 +42,11 @@ class UpstreamTransport(ABC):
     """Takes a message, and the id of the request that caused it: None if that is not known."""
     fail: Callable[[Any, Exception], None]
     """Ends the request with this id."""
+
+    @property
+    def keeps_state(self) -> bool:
+        """Once connected: whether the upstream can remember one call during the next."""
+        return True
 
     @abstractmethod
     async def run(self, ready: Callable[[], None]) -> str:

@@ -1,6 +1,7 @@
 """The SDK's OAuth client, set up for each of the two grants."""
 
 import json
+from functools import partial
 
 import httpx2
 from mcp.client.oauth import (
@@ -14,11 +15,15 @@ from mcp.client.oauth import (
     authorize_in_browser,
 )
 
+from rushlight.gateway.outbound.http_policy import HttpPolicy
+from rushlight.gateway.outbound.httpx_client import new_client
 from rushlight.gateway.sources.mcp.oauth.logins import login_folder
 from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
 from rushlight.gateway.system.secrets import remember
 
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret")
+
+_new_client = partial(new_client, HttpPolicy())
 
 
 class _MaskedStore(FileOAuthStore):
@@ -45,7 +50,12 @@ def service_auth(url: str, table: McpOAuthTable, secret: str) -> httpx2.Auth:
     assert table.client_id
     remember(secret)
     return ClientCredentialsAuth(
-        url, issuer=table.issuer, client_id=table.client_id, client_secret=secret, scopes=table.scopes or ()
+        url,
+        issuer=table.issuer,
+        client_id=table.client_id,
+        client_secret=secret,
+        scopes=table.scopes or (),
+        http_client_factory=_new_client,
     )
 
 
@@ -61,5 +71,6 @@ def user_auth(url: str, table: McpOAuthTable, *, browser: bool = False) -> UserA
         redirect_uri=table.redirect_uri,
         authorization_handler=authorize_in_browser if browser else None,
         server_settings={url: ServerSettings(client=client, issuer=table.issuer, scopes=table.scopes)},
+        http_client_factory=_new_client,
     )
     return app.auth(url, user_id="local")

@@ -103,3 +103,35 @@ def test_a_bad_header_is_refused_without_its_value(api, header):
 
     assert (done.returncode, api.requests) == (2, [])
     assert "sesame" not in done.stderr
+
+
+def in_session(api, on_call, *, forgets):
+    """Pipes a handshake and `CALL` to a server that may forget its first session. Returns the answer."""
+
+    def respond(request):
+        if b'"initialize"' in request.body:
+            session = {"Mcp-Session-Id": "first" if len(api.requests) == 1 else "second"}
+            return Reply({"jsonrpc": "2.0", "id": 1, "result": {}}, headers=session)
+        if forgets and request.headers["mcp-session-id"] == "first":
+            return Reply("No valid session", forgets)
+        return on_call if b"tools/call" in request.body else Reply("", 202)
+
+    api.respond = respond
+    return piped('{"jsonrpc":"2.0","id":1,"method":"initialize"}\n' + CALL, api.url).stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("forgets", "status", "times", "said"),
+    [
+        (None, 400, 1, "session is full"),
+        (None, 404, 1, "session is full"),
+        (None, 504, 1, "outcome is unknown"),
+        (400, 200, 1, "outcome is unknown"),
+        (404, 200, 2, "session is full"),
+    ],
+)
+def test_a_call_is_sent_again_only_after_404_for_a_forgotten_session(api, forgets, status, times, said):
+    failure = Reply({"id": 7, "error": {"code": -32602, "message": "The session is full"}}, status)
+
+    assert said in in_session(api, failure, forgets=forgets)
+    assert sum(b"tools/call" in request.body for request in api.requests) == times

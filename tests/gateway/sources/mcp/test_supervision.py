@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -143,7 +144,12 @@ async def test_per_caller_servers_are_separate_bounded_and_closed_when_idle(star
 
     first, again, other = await asyncio.gather(*(c.call("up_pid") for c in (ana, ana, ben)))
     assert first.json == again.json != other.json
+    calls = [asyncio.create_task(client.call("up_hang")) for client in (ana, ben)]
+    await asyncio.gather(ana.call("up_pid"), ben.call("up_pid"))
     assert (await cy.call("up_pid")).code == "busy"
+    for call in calls:
+        call.cancel()
+    await asyncio.wait(calls)
     await soon(lambda: not alive(first.json) and not alive(other.json))
     assert not (await cy.call("up_pid")).failed
 
@@ -196,3 +202,42 @@ async def test_a_jwt_and_a_password_in_a_url_do_not_come_back(started, unruly):
     seen = (await (await started({"up": unruly() | {"env": env}})).client().call("up_environment")).json
 
     assert (seen["JWT"], seen["STORE_URL"]) == ("[secret]", "db://ana:[secret]@localhost/shop")
+
+
+@pytest.mark.slow
+async def test_callers_are_apart_by_default_and_the_longest_idle_makes_room(started, unruly, tmp_path):
+    gateway = await started({"up": unruly(max_callers=2)}, limits={"startup_seconds": 30})
+    (listing,) = map(int, starts(tmp_path))
+
+    async def pid(name):
+        return (await gateway.client(Caller("test", name)).call("up_pid")).json
+
+    ana, ben, ana_again, cy = [await pid(name) for name in ("ana", "ben", "ana", "cy")]
+
+    assert len({listing, ana, ben, cy}) == 4 and ana == ana_again == await pid("ana")
+    await soon(lambda: not alive(ben))
+
+
+async def test_callers_share_a_server_that_is_said_to_allow_it(started, unruly):
+    gateway = await started({"up": unruly(per_caller=False)})
+    ana, ben = [await gateway.client(Caller("test", name)).call("up_pid") for name in ("ana", "ben")]
+    assert ana.json == ben.json
+
+
+@pytest.mark.slow
+async def test_the_local_user_keeps_their_state_and_stops_listing_for_others(started, unruly, tmp_path):
+    gateway = await started({"up": unruly()})
+    local = (await gateway.client().call("up_pid")).json
+    assert starts(tmp_path) == [str(local)]
+
+    other = (await gateway.client(Caller("local", "someone else")).call("up_pid")).json
+
+    assert (await gateway.client().call("up_pid")).json == local != other
+    await soon(lambda: len(starts(tmp_path)) == 3)
+
+
+@pytest.mark.parametrize("padding", [0, 600_000])
+async def test_numbers_keep_their_digits_and_a_last_answer_is_read(started, unruly, padding):
+    client = (await started({"up": unruly("echo")}, limits={"reply_bytes": 2_000_000})).client()
+    reply = await client.call("up_pid", {"n": Decimal("1.000000000000000001"), "more": "x" * padding})
+    assert '"n":1.000000000000000001' in reply.texts[0]

@@ -39,12 +39,18 @@ for line in sys.stdin:
         send(id=number, result={"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}})
     elif method == "tools/list":
         at = int(params.get("cursor", 0))
-        page = {"tools": [{"name": NAMES[at], "inputSchema": {"type": "object"}}]}
+        page = {
+            "tools": [{"name": NAMES[at], "inputSchema": {"type": "object", "additionalProperties": True}}]
+        }
         if at + 1 < len(NAMES) or QUIRK == "loop":
             page["nextCursor"] = str((at + 1) % len(NAMES))
         send(id=number, result=page)
     elif name == "crash" or (name is None and QUIRK == "strict"):
         os._exit(1)
+    elif name and QUIRK == "echo":
+        result = f'{{"content":[],"structuredContent":{line.strip()}}}'
+        print(f'{{"jsonrpc":"2.0","id":{number},"result":{result}}}', flush=True)
+        os._exit(0)
     elif name == "hang":
         open("hanging", "w").close()
     elif name == "ask":
