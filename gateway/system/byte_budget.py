@@ -91,6 +91,11 @@ class Holder:
             await self._budget._wait(self.owner)
         self.at_least(self.size + size)
 
+    async def charge(self, size: int, so_far: int) -> None:
+        """For a reader that has `size` more bytes of a body, making `so_far`. Waits until there is room."""
+        if so_far > FREE_BYTES:
+            await self.take(size)
+
     def at_least(self, size: int) -> None:
         """Count bytes that arrived in one piece. They are here already, so waiting would free nothing."""
         if self._open and size > self.size:
@@ -108,13 +113,15 @@ class Holder:
         _current.reset(self._token)
 
 
-async def charge(size: int, so_far: int) -> None:
-    """For a reader that has `size` more bytes of a body, making `so_far`. Waits until there is room.
+def current_holder() -> Holder | None:
+    """For handing to a reader that runs in a task of its own."""
+    return _current.get()
 
-    Outside a holder, as when a source is loading, it does nothing.
-    """
-    if so_far > FREE_BYTES and (holder := _current.get()):
-        await holder.take(size)
+
+async def charge(size: int, so_far: int) -> None:
+    """`Holder.charge` on the current holder. Outside one, as when a source is loading, it does nothing."""
+    if holder := _current.get():
+        await holder.charge(size, so_far)
 
 
 def _add(counts: Counter[str], owner: str, change: int) -> None:

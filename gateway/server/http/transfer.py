@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from rushlight.gateway.system.byte_budget import Holder, charge
+from rushlight.gateway.system.byte_budget import Holder
 
 CLOSE = {"Connection": "close"}
 """Headers for the answer to a client that has stalled."""
@@ -79,5 +79,5 @@ async def read_body(stream: AsyncIterable[bytes], holder: Holder, max_bytes: int
         if len(body) + len(chunk) > max_bytes:
             return None
         pace.moved(len(chunk))
-        await charge(len(chunk), len(body) + len(chunk))
+        await holder.charge(len(chunk), len(body) + len(chunk))
         body += chunk
