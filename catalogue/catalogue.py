@@ -1,7 +1,9 @@
 """The catalogue: every source's index as one unchanging whole. To change it, swap in another."""
 
+import copy
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 
@@ -85,12 +87,36 @@ class Catalogue:
         """Worked out once for each selector."""
         if (mask := self._selected.get(selector)) is None:
             mask = np.zeros(len(self), np.bool_)
-            for source, span in self.spans.items():
-                if selector.reaches(source):
-                    mask[span] = list(map(selector.matches, self.operations[span]))
+            places = [at for at in self._candidates(selector) if selector.matches(self.operations[at])]
+            mask[places] = True
             mask.flags.writeable = False
             self._selected[selector] = mask
         return mask
+
+    def _candidates(self, selector: Selector) -> Iterator[int]:
+        """Most rules begin with a name, and thousands of them must not each cost a pass over all."""
+        prefixes = [pattern.partition("*")[0] for pattern in selector.operations or ("",)]
+        if all("_" in prefix[:-1] for prefix in prefixes):
+            names = self._sorted_names
+            for prefix in prefixes:
+                found = names[bisect_left(names, prefix) : bisect_left(names, prefix + "\x7f")]
+                yield from map(self.places.__getitem__, found)
+        else:
+            for source, span in self.spans.items():
+                if selector.reaches(source):
+                    yield from range(span.start, span.stop)
+
+    @cached_property
+    def _sorted_names(self) -> list[str]:
+        return sorted(self.places)
+
+    def with_operations(self, changed: Iterable[Operation]) -> "Catalogue":
+        """A copy in which these stand for their namesakes. Places and search stay as they are."""
+        other = copy.copy(self)
+        other.operations, other._selected = list(self.operations), {}
+        for operation in changed:
+            other.operations[self.places[operation.name]] = operation
+        return other
 
     def narrow(self, query: Query, mask: Mask | None) -> Mask | None:
         """`mask`, less what the query's filters leave out. Filters of one kind are alternatives."""

@@ -2,8 +2,10 @@
 
 from msgspec import Struct, structs
 
-from rushlight.catalogue.operation import Entry, Operation
+from rushlight.catalogue.operation import Annotations, Entry, Operation
 from rushlight.catalogue.selector import Selector
+
+_CAUTIOUS = Annotations()
 
 
 class Override(Struct, frozen=True):
@@ -16,12 +18,20 @@ class Override(Struct, frozen=True):
     def apply(self, entry: Entry) -> Entry:
         if self.description is not None:
             entry = structs.replace(entry, summary="", description=self.description)
+        annotations = self.annotated(entry.annotations)
+        return structs.replace(entry, aliases=entry.aliases + self.aliases, annotations=annotations)
+
+    def annotated(self, annotations: Annotations) -> Annotations:
         changes = self.annotations
-        if changes.get("read_only") is False and entry.annotations.read_only:
+        if changes.get("read_only") is False and annotations.read_only:
             # What was assumed of a read no longer holds.
             changes = {"destructive": True, "idempotent": False} | changes
-        annotations = structs.replace(entry.annotations, **changes)
-        return structs.replace(entry, aliases=entry.aliases + self.aliases, annotations=annotations)
+        return structs.replace(annotations, **changes)
+
+    def cautious(self) -> "Override | None":
+        """Only what it says to make an operation less trusted, if anything. That part is a restriction."""
+        kept = {key: value for key, value in self.annotations.items() if value is getattr(_CAUTIOUS, key)}
+        return Override(annotations=kept) if kept else None
 
 
 class Curation(Struct, frozen=True):

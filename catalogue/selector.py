@@ -1,14 +1,14 @@
 """Choosing operations by name, source, tag, method and path: for curation and for rules alike."""
 
 import re
-from functools import lru_cache
+from functools import cache
 
 from msgspec import Struct
 
 from rushlight.catalogue.operation import Operation
 
 
-@lru_cache(maxsize=4096)
+@cache  # Patterns come only from the configuration. A bounded cache would miss on every pass over many.
 def _globs(patterns: tuple[str, ...], flags: int = 0) -> re.Pattern[str]:
     # Only `*` is special: paths are full of braces, brackets and question marks.
     return re.compile("|".join(map(_glob, patterns)) or "(?!)", re.DOTALL | flags)
@@ -25,7 +25,7 @@ def matches_any(patterns: tuple[str, ...], text: str) -> bool:
     return _globs(patterns).fullmatch(text) is not None
 
 
-@lru_cache(maxsize=4096)
+@cache
 def _source_patterns(names: tuple[str, ...]) -> tuple[str, ...]:
     """`shop_get*` reaches only `shop`, but the star in `sh*_list` may run on past the source's name."""
     return tuple("".join(name.partition("_")[0].partition("*")[:2]) for name in names)

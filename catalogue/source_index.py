@@ -14,19 +14,31 @@ from rushlight.catalogue.names import operation_names
 from rushlight.catalogue.operation import Entry, Operation
 from rushlight.catalogue.text import clip, first_sentence
 
-FORMAT = 1  # Raise it whenever the same entries would give another index, or other vectors.
+FORMAT = 2  # Raise it whenever the same entries would give another index, or other vectors.
 SUMMARY_BYTES = 140  # One line of a search page.
 INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
 INDEXED_NOTES = 2_000
 EMBEDDED_HEADLINE = 300
 
 _Packed = tuple[
-    str, str, list[Operation], str, bytes, list[tuple[int, int]], bytes, bytes, bytes, bytes, bytes, bytes
+    list[Operation],
+    str,
+    str,
+    list[Operation],
+    str,
+    bytes,
+    list[tuple[int, int]],
+    bytes,
+    bytes,
+    bytes,
+    bytes,
+    bytes,
+    bytes,
 ]
 _unpack = msgspec.msgpack.Decoder(_Packed).decode
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class SourceIndex:
     """Depends on no other source, so it can be built in a worker, cached and replaced by itself."""
 
@@ -40,6 +52,8 @@ class SourceIndex:
     aliases: list[tuple[int, int]]
     """The `phrase_key` of each alias, with the index of its operation."""
     packed_passages: bytes
+    excluded: list[Operation]
+    """Left out by curation. They are not offered, but their names and routes exist."""
 
     def passages(self) -> list[str]:
         """For each operation, what a sentence model should read: its own name, a tab and its headline."""
@@ -49,11 +63,11 @@ class SourceIndex:
         p = self.postings
         arrays = (self.features, p.terms, p.counts, p.operations, p.frequencies, p.lengths)
         plain = self.source, self.title, self.operations, self.vocabulary, self.packed_passages, self.aliases
-        return msgspec.msgpack.encode((*plain, *(array.tobytes() for array in arrays)))
+        return msgspec.msgpack.encode((self.excluded, *plain, *(array.tobytes() for array in arrays)))
 
     @classmethod
     def from_bytes(cls, packed: bytes | memoryview) -> "SourceIndex":
-        source, title, operations, vocabulary, passages, aliases, *arrays = _unpack(packed)
+        excluded, source, title, operations, vocabulary, passages, aliases, *arrays = _unpack(packed)
         features, terms, counts, owners, frequencies, lengths = arrays
         postings = Postings(
             np.frombuffer(terms, np.int64),
@@ -71,6 +85,7 @@ class SourceIndex:
             np.frombuffer(features, FEATURES),
             aliases,
             passages,
+            excluded,
         )
 
 
@@ -81,6 +96,7 @@ def build_source_index(
     curation = curation or Curation()
     operations: list[Operation] = []
     documents: list[list[WeightedText]] = []
+    excluded: list[Operation] = []
     admitted: list[Entry] = []
     headlines: list[str] = []
     source_text = f"{source} {title}"
@@ -105,6 +121,8 @@ def build_source_index(
             admitted.append(entry)
             headlines.append(headline)
             documents.append([*_fields(entry, headline), (source_text, 1), (curation.about, 0.25)])
+        else:
+            excluded.append(operation)
     postings, vocabulary = build_postings(documents)
     features = build_features(
         [operation.name[len(source) + 1 :] for operation in operations], admitted, headlines
@@ -113,7 +131,9 @@ def build_source_index(
         (phrase_key(analysis.words(alias)), at) for at, e in enumerate(admitted) for alias in e.aliases
     ]
     passages = "".join(map(_passage, admitted, headlines)).encode(errors="replace")
-    return SourceIndex(source, title, operations, postings, " ".join(vocabulary), features, aliases, passages)
+    return SourceIndex(
+        source, title, operations, postings, " ".join(vocabulary), features, aliases, passages, excluded
+    )
 
 
 def _passage(entry: Entry, headline: str) -> str:

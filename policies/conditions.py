@@ -15,7 +15,7 @@ from rushlight.policies.condition_text import Use, tokens_of, uses_of
 from rushlight.policies.hook import Arguments
 
 # A condition holds up every caller while it runs. At either bound, it takes about 40 ms.
-MAX_VALUES = 50_000
+MAX_VALUES = 20_000
 LOOPED_ITEMS = 1_000
 """For a condition whose cost is the square of a list's length."""
 

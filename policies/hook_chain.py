@@ -13,7 +13,9 @@ from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.view import View
 from rushlight.policies.caller import Caller
-from rushlight.policies.hook import Arguments, BulkHook, Decision, Hook
+from rushlight.policies.hook import BulkHook, Decision, Hook
+from rushlight.policies.rules import Rules
+from rushlight.policies.spellings import CallArguments
 
 logger = logging.getLogger("rushlight")
 
@@ -24,14 +26,15 @@ _MAX_VIEWS = 256
 class HookChain:
     """With no hooks, all is allowed. A hook denies if it raises, or gives neither True nor a `Decision`."""
 
-    def __init__(self, hooks: Sequence[Hook] = ()) -> None:
+    def __init__(self, hooks: Sequence[Hook | Rules] = ()) -> None:
         self._hooks = list(hooks)
+        self.is_empty = not hooks
         self._bulk = [cast(BulkHook, hook) for hook in hooks if isinstance(hook, BulkHook)]
         self._single = [hook for hook in hooks if not isinstance(hook, BulkHook)]
         self._views: dict[tuple[int, ...], tuple[View, list[Mask]]] = {}
 
     def decide(
-        self, caller: Caller, operation: Operation, arguments: Arguments | None = None
+        self, caller: Caller, operation: Operation, arguments: CallArguments | None = None
     ) -> Awaitable[Decision]:
         return _decide(self._hooks, caller, operation, arguments)
 
@@ -69,26 +72,31 @@ def _visible(hook: BulkHook, caller: Caller, catalogue: Catalogue) -> Mask:
 
 
 async def _decide(
-    hooks: list[Hook], caller: Caller, operation: Operation, arguments: Arguments | None
+    hooks: Sequence[Hook | Rules], caller: Caller, operation: Operation, arguments: CallArguments | None
 ) -> Decision:
     outcome = _ALLOWED
     for hook in hooks:
-        try:
-            answer = hook(caller, operation, arguments)
-            if not isinstance(answer, bool | Decision) and inspect.isawaitable(answer):
-                answer = await answer
-        except Exception as error:
-            logger.exception("A policy hook failed on %s, so it denies", operation.name)
-            return Decision(False, reason=f"hook raised {type(error).__name__}")
-        if answer is True:
-            continue
-        if not isinstance(answer, Decision):
-            # A merely truthy answer may be an error message, or a coroutine that nobody awaited.
-            if answer:
-                logger.warning("A policy hook returned %s, not True, so it denies", type(answer).__name__)
-            return Decision(False, reason="hook")
-        if answer.allowed is not True:
-            return replace(answer, allowed=False)
-        if not outcome.confirm:
-            outcome = answer
+        for form in arguments.certain if arguments and not isinstance(hook, Rules) else (None,):
+            try:
+                answer = (
+                    hook.judge(caller, operation, arguments)
+                    if isinstance(hook, Rules)
+                    else hook(caller, operation, form)
+                )
+                if not isinstance(answer, bool | Decision) and inspect.isawaitable(answer):
+                    answer = await answer
+            except Exception as error:
+                logger.exception("A policy hook failed on %s, so it denies", operation.name)
+                return Decision(False, reason=f"hook raised {type(error).__name__}")
+            if answer is True:
+                continue
+            if not isinstance(answer, Decision):
+                # A merely truthy answer may be an error message, or a coroutine that nobody awaited.
+                if answer:
+                    logger.warning("A policy hook returned %s, not True, so it denies", type(answer).__name__)
+                return Decision(False, reason="hook")
+            if answer.allowed is not True:
+                return replace(answer, allowed=False)
+            if not outcome.confirm:
+                outcome = answer
     return outcome

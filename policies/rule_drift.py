@@ -1,47 +1,68 @@
-"""Finds operations that a new version of a source would take out from under a rule."""
+"""Finds operations that a new version of a source would take out from under a restriction."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec import structs
 
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.selector import Selector
-from rushlight.policies.rules import Rule
+from rushlight.policies.condition_text import Path
 
 _NAMING_FIELDS = ("operations", "paths", "tags")
 
 
-def escape(rules: Iterable[Rule], before: Sequence[Operation], after: Sequence[Operation]) -> str | None:
-    """Which `deny` or `confirm` rule would lose an operation of `before`, if `after` replaced them."""
-    known = {operation.name for operation in before}
-    fresh = [operation for operation in after if operation.name not in known]
-    # An operation lives on under its name or its origin, or else as a new one with its summary.
-    heirs = (
-        {operation.name: operation for operation in after},
-        {operation.origin: operation for operation in after},
-        {operation.summary: operation for operation in fresh if operation.summary},
-    )
-    for rule in rules:
-        selector = rule.selector
-        for old in filter(selector.matches, before if rule.effect != "allow" else ()):
-            heir = heirs[0].get(old.name) or heirs[1].get(old.origin) or heirs[2].get(old.summary)
-            if heir and not selector.matches(heir):
-                return (
-                    f"{rule.label} matches {old.name}, but would not match it as {heir.name} ({heir.origin})"
-                )
-            if not heir and not any(map(selector.matches, fresh)) and _left_idle(selector, old, after):
-                return f"{rule.label} names {old.name}, which would be gone"
-    return None
+class Restriction(NamedTuple):
+    """What a `deny` or `confirm` rule, an `exclude` or a cautious override is about."""
+
+    label: str
+    selector: Selector
+    arguments: frozenset[Path] = frozenset()
+    """Those that its condition names."""
 
 
-def moved_out(rules: Iterable[Rule], before: Sequence[Operation], after: Sequence[Operation]) -> str | None:
-    """As `escape`, for a source that has left and one that has come: perhaps the same, renamed."""
-    arrived = {(operation.name.partition("_")[2], operation.origin) for operation in after}
-    return escape(rules, [o for o in before if (o.name.partition("_")[2], o.origin) in arrived], after)
+class Succession:
+    """The operations of a source's old and new versions."""
 
+    def __init__(self, before: Sequence[Operation], after: Sequence[Operation]) -> None:
+        self.before, self._after = before, after
+        known = {operation.name for operation in before}
+        self._fresh = [operation for operation in after if operation.name not in known]
+        self._by_name = {operation.name: operation for operation in after}
+        self._by_origin = {operation.origin: operation for operation in after}
+        self._by_summary = {operation.summary: operation for operation in self._fresh if operation.summary}
 
-def _left_idle(selector: Selector, gone: Operation, after: Sequence[Operation]) -> bool:
-    return any(one.matches(gone) and not any(map(one.matches, after)) for _, one in single_patterns(selector))
+    @classmethod
+    def across_sources(cls, before: Sequence[Operation], after: Sequence[Operation]) -> "Succession":
+        """For a source that has left and one that has come: perhaps the same, renamed."""
+        arrived = {(operation.name.partition("_")[2], operation.origin) for operation in after}
+        return cls([o for o in before if (o.name.partition("_")[2], o.origin) in arrived], after)
+
+    def successors(self, old: Operation) -> list[Operation]:
+        """It lives on under its name and under its origin, or else as a new operation with its summary."""
+        found = [self._by_name.get(old.name), self._by_origin.get(old.origin)]
+        return list(dict.fromkeys(filter(None, found if any(found) else [self._by_summary.get(old.summary)])))
+
+    def escape(self, restrictions: Iterable[Restriction]) -> str | None:
+        """Which restriction would lose an operation, and how."""
+        for label, selector, _ in restrictions:
+            for old in filter(selector.matches, self.before):
+                successors = self.successors(old)
+                for new in successors:
+                    if not selector.matches(new):
+                        return (
+                            f"{label} matches {old.name}, but would not match it as {new.name} ({new.origin})"
+                        )
+                is_named = old.name in (selector.operations or ()) and old.name not in self._by_name
+                if is_named or (not successors and self._left_idle(selector, old)):
+                    return f"{label} names {old.name}, which would be gone"
+        return None
+
+    def _left_idle(self, selector: Selector, gone: Operation) -> bool:
+        return not any(map(selector.matches, self._fresh)) and any(
+            one.matches(gone) and not any(map(one.matches, self._after))
+            for _, one in single_patterns(selector)
+        )
 
 
 def single_patterns(selector: Selector) -> Iterator[tuple[str, Selector]]:

@@ -1,6 +1,7 @@
-"""Declarative rules, as a hook. Their order does not matter."""
+"""Declarative rules. Their order does not matter."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -13,10 +14,12 @@ from rushlight.catalogue.selector import Selector
 from rushlight.policies.audience import Audience
 from rushlight.policies.caller import Caller
 from rushlight.policies.conditions import Condition, ConditionError
-from rushlight.policies.hook import Arguments, Decision
+from rushlight.policies.hook import Decision
+from rushlight.policies.spellings import CallArguments
 
 Effect = Literal["allow", "deny", "confirm"]
 
+_MAX_SPELLINGS = 200  # Each argument that a condition names, and that has several spellings, multiplies them.
 _BY_DEFAULT = {
     True: Decision(True, reason="default allow"),
     False: Decision(False, reason="no rule allows it"),
@@ -35,6 +38,24 @@ class Rule:
     when: Condition | None = None
     message: str | None = None
 
+    def holds(self, caller: Caller, operation: Operation, arguments: CallArguments) -> bool:
+        """An `allow` holds for what is sent, and a restriction for any spelling. Raises `ConditionError`."""
+        when = self.when
+        if when is None:
+            return True
+        if self.effect == "allow":
+            return when.holds(caller, operation, arguments.sent)
+        # No short cut: an error in one of these denies, though the other would only ask.
+        if sum(when.holds(caller, operation, form) for form in arguments.certain):
+            return True
+        for number, form in enumerate(arguments.others(when.uses["args"])):
+            if number == _MAX_SPELLINGS:
+                raise ConditionError("its arguments can be read in too many ways")
+            with suppress(ConditionError):  # `args.n > 5` says nothing about "7".
+                if when.holds(caller, operation, form):
+                    return True
+        return False
+
     def decision(self) -> Decision:
         message = None if self.effect == "allow" else self.message
         return Decision(self.effect != "deny", message, self.effect == "confirm", self.label)
@@ -47,17 +68,19 @@ class Rules:
         self.rules = tuple(rules)
         self._default_allow = default_allow
         self._about_caller = lru_cache(4096)(self._find_about_caller)
+        self._about_operation = lru_cache(4096)(self._find_about_operation)
         self._about_call = lru_cache(4096)(self._find_about_call)
         self._mask = lru_cache(256)(self._build_mask)
 
-    def __call__(self, caller: Caller, operation: Operation, arguments: Arguments | None) -> Decision:
+    def judge(self, caller: Caller, operation: Operation, arguments: CallArguments | None) -> Decision:
+        """Without arguments, whether the caller may see the operation."""
         rules, sight = self._about_call(caller, operation)
         if arguments is None or not sight.allowed:
             return sight
         holding: dict[Effect, Rule] = {}
         for rule in rules:
             try:
-                if rule.when is None or rule.when.holds(caller, operation, arguments):
+                if rule.holds(caller, operation, arguments):
                     holding.setdefault(rule.effect, rule)
             except ConditionError as error:
                 message = rule.message if rule.effect != "confirm" else None
@@ -79,9 +102,12 @@ class Rules:
     def _find_about_caller(self, caller: Caller) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.audience.includes(caller))
 
+    def _find_about_operation(self, operation: Operation) -> list[Rule]:
+        return [rule for rule in self.rules if rule.selector.matches(operation)]
+
     def _find_about_call(self, caller: Caller, operation: Operation) -> tuple[list[Rule], Decision]:
         """The rules that apply, and whether they let the caller see the operation."""
-        rules = [rule for rule in self._about_caller(caller) if rule.selector.matches(operation)]
+        rules = [rule for rule in self._about_operation(operation) if rule.audience.includes(caller)]
         deciding = next(filter(_hides, rules), None) or next(filter(_shows, rules), None)
         return rules, deciding.decision() if deciding else _BY_DEFAULT[self._default_allow]
 

@@ -5,12 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rushlight.catalogue.schemas.structure import mapping
+from rushlight.gateway.config import broken_off
 from rushlight.gateway.config.policy import PolicySettings
 from rushlight.gateway.config.recovery import recover_auth, recover_policy
 from rushlight.gateway.config.settings import SearchSettings, Settings
 from rushlight.gateway.config.source_table import Kind, SourceSettings
 from rushlight.gateway.config.table import listed
-from rushlight.gateway.config.toml_files import included_paths, interpolated, read_toml
+from rushlight.gateway.config.toml_files import included_paths, interpolated, parse_toml, read_text
 from rushlight.gateway.config.validation import check_source_defaults, merged, validate, validate_source
 from rushlight.gateway.errors import ConfigError
 
@@ -33,6 +35,14 @@ class ConfigLoader:
         self.file = file
         self.faults: list[str] = []
         """What the last `read` could not apply."""
+        self.waiting: list[Path] = []
+        """The files of which the last `read` applied only what lifts no restriction."""
+        self.declared: set[str] = set()
+        """Every `[sources.NAME]`, sound or not."""
+        self.inherited: set[tuple[str, str]] = set()
+        """Each source's table with `exclude` or `overrides.NAME`, where that comes from `source_defaults`."""
+        self._whole: dict[Path, tuple[str, dict[str, Any]]] = {}
+        self._confirmed = True
         self._given, self._kinds, self._base_url = given, kinds, base_url
         self._folder = file.parent if file else Path.cwd()
         self._working_folder = Path.cwd()
@@ -44,8 +54,9 @@ class ConfigLoader:
     def files(self) -> list[Path]:
         return [self.file, *included_paths(self._patterns, self._folder)] if self.file else []
 
-    def read(self) -> Settings:
-        self._good, self.faults = {}, []
+    def read(self, *, confirmed: bool = True) -> Settings:
+        """Unless a person has `confirmed` that the files are whole, one that may not be lifts nothing."""
+        self._good, self.faults, self.waiting, self._confirmed = {}, [], [], confirmed
         top = self._part(self.file, self._top) or {}
         sources = self._sources(top)
         keys = [key for key in {**top, **self._given} if key not in _NOT_SETTINGS]
@@ -65,10 +76,32 @@ class ConfigLoader:
         return self._defaults.model_copy(update=values | {"sources": sources})
 
     def _top(self) -> dict[str, Any]:
-        tables = _read_main(self.file)
+        tables = self._file(self.file) if self.file else {}
         if not tables and self._before and self._before[self.file]:
             # A full disk or a failed template leaves this, and it would lift every restriction.
             raise ConfigError(f"{self.file} is empty")
+        return tables
+
+    def _file(self, path: Path) -> dict[str, Any]:
+        text = read_text(path)
+        tables = parse_toml(text, path)
+        if not isinstance(tables.get("sources", {}), dict):
+            raise ConfigError(f"{path}: sources: should be tables, such as [sources.shop]")
+        whole_text, whole = self._whole.get(path, ("", {}))
+        is_beginning = len(text) < len(whole_text) and whole_text.startswith(text)
+        if is_beginning and not self._confirmed and (tables or path != self.file):
+            closed = broken_off.without_lifting(whole, tables)
+            self.waiting += [] if broken_off.same(closed, tables) else [path]
+            # The whole stays the measure, since a slow save passes through many beginnings.
+            return closed
+        if tables:
+            self._whole[path] = text, tables
+        return tables
+
+    def _included(self, path: Path) -> dict[str, Any]:
+        tables = self._file(path)
+        for key in tables.keys() - {"sources"}:
+            raise ConfigError(f"{path}: {key}: an included file holds only sources")
         return tables
 
     def _recovery(self, top: Mapping[str, Any], key: str) -> Callable[[Any], Any] | None:
@@ -108,13 +141,19 @@ class ConfigLoader:
         self._patterns = self._part("include", lambda: _patterns(self._table(top, "include"))) or []
         origins: list[tuple[Path | None, Mapping[str, Any] | None]] = [(self.file, top)]
         origins += [
-            (path, self._part(path, partial(_read_included, path)))
+            (path, self._part(path, partial(self._included, path)))
             for path in included_paths(self._patterns, self._folder)
         ]
         found: dict[str, list[tuple[Path | None, Any]]] = {}
         for path, tables in [*origins, (None, self._given)]:
             for name, table in (tables or {}).get("sources", {}).items():
                 found.setdefault(name, []).append((path, table))
+        self.declared = set(found)
+        self.inherited = {
+            (name, key)
+            for name, places in found.items()
+            for key in _curation_keys(defaults) - _curation_keys(places[-1][1])
+        }
         sources = {
             name: self._part(("sources", name), partial(self._source, name, places, defaults or {}))
             for name, places in found.items()
@@ -135,18 +174,10 @@ class ConfigLoader:
         )
 
 
-def _read_main(path: Path | None) -> dict[str, Any]:
-    tables = read_toml(path) if path else {}
-    if not isinstance(tables.get("sources", {}), dict):
-        raise ConfigError(f"{path}: sources: should be tables, such as [sources.shop]")
-    return tables
-
-
-def _read_included(path: Path) -> dict[str, Any]:
-    tables = _read_main(path)
-    for key in tables.keys() - {"sources"}:
-        raise ConfigError(f"{path}: {key}: an included file holds only sources")
-    return tables
+def _curation_keys(table: Any) -> set[str]:
+    table = mapping(table)
+    overrides = {f"overrides.{name}" for name in mapping(table.get("overrides"))}
+    return overrides | {"exclude"} if "exclude" in table else overrides
 
 
 def _patterns(value: Any) -> list[str]:

@@ -49,6 +49,9 @@ class RuleTable(_About):
     when: Annotated[Condition, PlainValidator(_condition)] | None = None
     message: str | None = None
 
+    def compiled(self, label: str) -> Rule:
+        return Rule(label, self.effect, self.audience(), self.selector(), self.when, self.message)
+
 
 class PolicySettings(Table):
     """`[policy]`. With no `default`, what no rule allows is denied, unless `hook` is all that is set."""
@@ -61,11 +64,9 @@ class PolicySettings(Table):
     def hook_alone(self) -> bool:
         return bool(self.hook) and not self.rules and self.default is None
 
-    def compiled(self) -> list[Rule]:
-        return [
-            Rule(t.name or f"rule {number}", t.effect, t.audience(), t.selector(), t.when, t.message)
-            for number, t in enumerate(self.rules, 1)
-        ]
+    def labelled(self) -> list[tuple[str, RuleTable]]:
+        """Each rule with the name that the log and `policy explain` give it."""
+        return [(table.name or f"rule {number}", table) for number, table in enumerate(self.rules, 1)]
 
 
 class RateLimitTable(_About):

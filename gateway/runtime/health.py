@@ -12,7 +12,7 @@ from rushlight.gateway.system.secrets import mask
 async def report(runtime: Runtime) -> JsonObject:
     """What `rushlight check` and the explorer show. Secrets are masked in each source's problems."""
     sources = [
-        _of_source(state, runtime.policy.held.get(name)) for name, state in runtime.sources.states.items()
+        _of_source(state, runtime.versions.held.get(name)) for name, state in runtime.sources.states.items()
     ]
     sources += [
         _entry(name, "failed", [why], runtime.settings.sources[name].owner)
@@ -69,13 +69,12 @@ def _warnings(runtime: Runtime) -> Iterator[str]:
     if not runtime.settings.sources:
         yield "the configuration names no sources"
     yield from runtime.warnings
-    catalogue = runtime.snapshot.catalogue
+    served = runtime.snapshot.served
     for table, settings in runtime.settings.sources.items():
         if not settings.overrides:
             continue
-        sources = [
-            name for name, state in runtime.sources.states.items() if state.table == table and state.serving
-        ]
-        for name in settings.overrides if sources else ():
-            if not catalogue.find(name) and not any(catalogue.find(f"{source}_{name}") for source in sources):
+        sources = [source for source in served.values() if source.table == table]
+        names = {n for source in sources for name in source.names for n in (name, name.partition("_")[2])}
+        for name, override in settings.overrides.items() if sources else ():
+            if name not in names and not override.override().cautious():  # Those are named above.
                 yield f"sources.{table}.overrides.{name} names no operation"

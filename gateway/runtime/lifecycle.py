@@ -17,9 +17,12 @@ from rushlight.gateway.config.loader import ConfigLoader
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.events.emitter import EventEmitter, open_sinks
+from rushlight.gateway.runtime.changes import changes_between
 from rushlight.gateway.runtime.embeddings.manager import Effort, EmbeddingManager
-from rushlight.gateway.runtime.policy_manager import PolicyManager
+from rushlight.gateway.runtime.policy_manager import Enforced, PolicyManager
 from rushlight.gateway.runtime.source_manager import SourceManager
+from rushlight.gateway.runtime.suspects import suspects
+from rushlight.gateway.runtime.version_check import VersionCheck
 from rushlight.gateway.runtime.watcher import changes
 from rushlight.gateway.store.factory import open_store
 from rushlight.gateway.system.folders import cache_folder
@@ -31,6 +34,7 @@ logger = logging.getLogger("rushlight")
 
 
 _FIXED_AT_START = ("mode", "app", "http", "store", "telemetry")
+_REVIEWED = ("search", "policy", "auth", "pin", "rate_limits")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +60,11 @@ class Runtime:
         self.loader = loader
         self.settings = loader.read()
         self.policy = PolicyManager(self.settings, hook)
+        self.versions = VersionCheck()
         self.sources = SourceManager(cache_folder(), self._sources_changed)
         self.embeddings = EmbeddingManager(cache_folder(), self._vectors_ready)
         self.warnings: list[str] = []
-        """About rules and pins that match nothing."""
+        """About names and patterns that fit nothing."""
         self._clock = clock
         self._random_key = os.urandom(32)
         self._store = open_store(lambda: self.settings, clock)
@@ -68,6 +73,8 @@ class Runtime:
         self._events = EventEmitter()
         self._subscribers: list[Callable[[Snapshot, Snapshot], None]] = []
         self._snapshot: Snapshot | None = None
+        self._catalogue = Catalogue()
+        """As it was loaded. The snapshot's may have more cautious annotations."""
         self._watching: asyncio.Task[None] | None = None
         self._publishing: asyncio.Task[bool] | None = None
         self._settling: asyncio.Task[None] | None = None
@@ -96,21 +103,22 @@ class Runtime:
     def begin_reload(self, changed: Collection[Path] | None = None) -> None:
         """Apply the configuration at once, and load the sources again: all, or those of `changed` files.
 
-        Those sources follow in a later snapshot.
+        Those sources follow in a later snapshot. Without `changed`, a person has asked for the reload, and
+        so vouches that the files are whole.
         """
-        before, self.settings = self.settings, self._reread()
-        self.policy.apply(self.settings)
+        before, self.settings = self.settings, self._reread(confirmed=changed is None)
+        self.policy.apply(self.settings, self.snapshot.served)
         try:
             self._events = self._open_events()  # Also opens an audit file that has been rotated.
         except ConfigError as error:
             logger.error("%s. The audit log stays where it was.", error)
+        self.sources.configure(self.settings.sources, self.settings.limits, changed=changed)
         if self.settings != before:
             # A new rule must not wait for a large document or a slow server.
-            self._swap(self.snapshot.served, self.snapshot.catalogue, self.snapshot.rankers)
+            self._swap(self.snapshot.served, self._catalogue, self.snapshot.rankers)
         else:
             self._snapshot = replace(self.snapshot, events=self._events)
-        self.sources.configure(self.settings.sources, self.settings.limits, changed=changed)
-        if (self.settings.search, self.settings.policy) != (before.search, before.policy):
+        if any(getattr(self.settings, key) != getattr(before, key) for key in _REVIEWED):
             if self._settling:
                 self._settling.cancel()
             self._settling = asyncio.create_task(self._settle())
@@ -137,8 +145,14 @@ class Runtime:
             except Exception:  # The next edit may revoke a token.
                 logger.exception("A reload failed")
 
-    def _reread(self) -> Settings:
-        before, settings = self.settings, self.loader.read()
+    def _reread(self, *, confirmed: bool) -> Settings:
+        before, settings = self.settings, self.loader.read(confirmed=confirmed)
+        for path in self.loader.waiting:
+            logger.warning(
+                "%s is only the beginning of its last version, as after a save that broke off. "
+                "What that would lift waits for SIGHUP, or for another edit of the file.",
+                path,
+            )
         for fault in self.loader.faults:
             logger.error("%s. That part keeps its last good version.", fault.rstrip("."))
         for key in _FIXED_AT_START:
@@ -158,8 +172,9 @@ class Runtime:
         self._sources_changed()
         assert self._publishing
         if await asyncio.shield(self._publishing):
-            self.policy.settle(name for name, state in self.sources.states.items() if state.error)
-            self._swap(self.snapshot.served, self.snapshot.catalogue, self.snapshot.rankers)
+            failed = {name for name, state in self.sources.states.items() if state.error}
+            self.policy.settle(failed | self.versions.held.keys())
+            self._swap(self.snapshot.served, self._catalogue, self.snapshot.rankers)
 
     def _sources_changed(self) -> None:
         self._outdated = True
@@ -178,39 +193,67 @@ class Runtime:
         self._outdated = True
         while self._outdated:
             self._outdated = False
-            serving = [state.serving for state in self.sources.states.values() if state.serving]
-            offered = {source.name: ServedSource(source.settings, loaded) for source, loaded in serving}
-            served = self.policy.vetted(self._snapshot.served if self._snapshot else {}, offered)
+            before = self._snapshot.served if self._snapshot else {}
+            served = await self.versions.vetted(self.policy.restrictions(), before, self._offered(before))
             indexes = [part.loaded.index for part in served.values()]
             catalogue = await asyncio.to_thread(Catalogue.indexed, indexes)
-            await self._review(catalogue)
+            await self._review(served, catalogue)
             semantic = await self.embeddings.prepare(
                 catalogue, self.settings.search.model, self._options.embeddings
             )
             self._swap(served, catalogue, _rankers(catalogue, semantic))
 
-    async def _review(self, catalogue: Catalogue) -> None:
-        warnings = await asyncio.to_thread(self.policy.idle_patterns, catalogue)
+    def _offered(self, before: Mapping[str, ServedSource]) -> dict[str, ServedSource]:
+        offered = {}
+        for name, state in self.sources.states.items():
+            if state.serving:
+                source, loaded = state.serving
+                is_same = name in before and before[name].loaded is loaded
+                offered[name] = (
+                    before[name] if is_same else ServedSource(state.table, source.settings, loaded)
+                )
+        return offered
+
+    async def _review(self, served: Mapping[str, ServedSource], catalogue: Catalogue) -> None:
+        await self.policy.prepare(served)
+        enforced = self._enforce(served, catalogue)
+        found = suspects(self.settings, enforced.rules, enforced.catalogue)
+        warnings, known = enforced.warnings + await asyncio.to_thread(list, found), set(self.warnings)
         for warning in warnings:
-            if warning not in self.warnings:
-                logger.warning("%s.", warning)
+            if warning not in known:
+                logger.warning("%s", warning if warning[-1] in ".?" else f"{warning}.")
         self.warnings = warnings
 
+    def _enforce(self, served: Mapping[str, ServedSource], catalogue: Catalogue) -> Enforced:
+        tables = {name: state.table for name, state in self.sources.states.items()}
+        # A table that is faulty still has a name, so that a rule about it costs no other source.
+        tables |= {name: name for name in self.loader.declared - set(tables.values())}
+        return self.policy.enforce(served, catalogue, tables, self.loader.inherited)
+
     def _swap(self, served: Mapping[str, ServedSource], catalogue: Catalogue, rankers: list[Ranker]) -> None:
-        settings = self.settings
+        settings, enforced = self.settings, self._enforce(served, catalogue)
         keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
-        self.policy.release(self._snapshot.served if self._snapshot else {}, served)
-        hooks, sealer = self.policy.hooks(), Sealer(keys, self._clock)
-        old = self._snapshot
+        sealer = Sealer(keys, self._clock)
+        old, self._catalogue = self._snapshot, catalogue
         self._snapshot = new = Snapshot(
-            settings, served, catalogue, rankers, hooks, sealer, self._store, self._admission, self._events
+            settings,
+            served,
+            enforced.catalogue,
+            rankers,
+            enforced.hooks,
+            sealer,
+            self._store,
+            self._admission,
+            self._events,
         )
         if old:
+            if changed := changes_between(old, new):
+                logger.info("Reloaded: %s.", "; ".join(changed))
             for callback in self._subscribers:
                 callback(old, new)
 
     def _vectors_ready(self, catalogue: Catalogue, semantic: SemanticIndex) -> None:
-        if self._snapshot and self._snapshot.catalogue is catalogue:
+        if self._snapshot and self._catalogue is catalogue:
             self._snapshot = replace(self._snapshot, rankers=_rankers(catalogue, semantic))
 
 

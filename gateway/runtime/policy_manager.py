@@ -1,135 +1,176 @@
-"""The policy in force, and the versions of sources that it holds back."""
+"""The policy of each snapshot: the configured one, closed wherever it does not fit what is served."""
 
-import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from itertools import chain
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from rushlight.catalogue.catalogue import Catalogue
-from rushlight.catalogue.selector import Selector
+from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.errors import ConfigError
+from rushlight.gateway.runtime.argument_names import ArgumentNames
+from rushlight.gateway.runtime.suspects import label_of, type_clash
+from rushlight.gateway.runtime.widening import Widening
 from rushlight.gateway.tools.snapshot import ServedSource
+from rushlight.policies.conditions import Condition
 from rushlight.policies.hook import Hook
 from rushlight.policies.hook_chain import HookChain
 from rushlight.policies.read_only import ReadOnly
-from rushlight.policies.rule_drift import escape, moved_out, single_patterns
+from rushlight.policies.rule_drift import Restriction
 from rushlight.policies.rules import Rule, Rules
+from rushlight.policies.shapes import Shape
+from rushlight.policies.withheld import Withheld
 
-logger = logging.getLogger("rushlight")
+_LOOKING_SECONDS = 0.05  # For a new condition's arguments. Until they are found, its rule always holds.
 
-_MAX_DEPARTED = 100
+
+@dataclass(frozen=True, slots=True)
+class Enforced:
+    """What a snapshot is given."""
+
+    catalogue: Catalogue
+    """With the annotations that the settings call for now."""
+    hooks: HookChain
+    rules: list[Rule]
+    warnings: list[str]
 
 
 class PolicyManager:
-    """Builds each snapshot's hooks, so that no reload lets an operation out from under a rule by accident.
-
-    Raises `ConfigError` if the settings have `[auth]`, and there is neither `[policy]` nor a hook.
-    """
+    """Raises `ConfigError` if the settings have `[auth]`, and there is neither `[policy]` nor a hook."""
 
     def __init__(self, settings: Settings, hook: Hook | None) -> None:
         if settings.auth and settings.policy is None and hook is None:
             raise ConfigError(
                 '[auth] needs [policy]: add rules, or default = "allow" to let every caller do all'
             )
-        self.held: dict[str, str] = {}
-        """Why each source that is held back is."""
         self._hook = hook
-        self._departed: dict[str, SourceIndex] = {}
-        self._lingering: list[Rule] = []
-        self._bound: dict[str, list[Rule]] = {}
-        self._settings, self._rules = settings, _rules_of(settings)
-
-    def apply(self, settings: Settings) -> None:
-        """The restrictions in force linger until `settle`: a mended rule may name what is not loaded yet."""
-        if settings.policy != self._settings.policy:
-            self._lingering += [rule for rule in self._rules if rule.effect != "allow"]
-            self._rules = _rules_of(settings)
+        self._arguments = ArgumentNames()
+        self._earlier: dict[Rule, dict[str, SourceIndex]] = {}
+        """Each restriction that was removed, with the versions of sources that it still guards."""
         self._settings = settings
 
-    def settle(self, failed: Iterable[str]) -> None:
-        """The last good version of each `failed` source keeps the old restrictions while it serves."""
-        for source in failed:
-            self._bound.setdefault(source, []).extend(
-                replace(rule, selector=structs.replace(rule.selector, sources=(source,)))
-                for rule in self._lingering
-                if rule.selector.reaches(source)
-            )
-        self._lingering = []
+    def apply(self, settings: Settings, served: Mapping[str, ServedSource]) -> None:
+        """Old restrictions guard the `served` versions until `settle`: a new one may fit only the next."""
+        old, new = self._settings.policy, settings.policy
+        if old and old != new:
+            staying = set(new.rules if new else ())
+            for label, table in old.labelled():
+                if table.effect != "allow" and table not in staying:
+                    rule = table.compiled(label)
+                    self._earlier[rule] = {
+                        n: s.loaded.index for n, s in served.items() if rule.selector.reaches(n)
+                    }
+        self._settings = settings
 
-    def hooks(self) -> HookChain:
-        policy = self._settings.policy
-        lingering = [*self._lingering, *chain.from_iterable(self._bound.values())]
-        hooks: list[Hook | None] = [ReadOnly() if self._settings.read_only else None]
-        if policy and not policy.hook_alone:
-            hooks.append(Rules([*self._rules, *lingering], policy.default == "allow"))
-        elif policy is None and self._settings.auth and self._hook is None:
-            hooks.append(Rules([]))  # A reload brought callers, and nothing yet that they may do.
-        elif lingering:
-            hooks.append(Rules(lingering, default_allow=True))
-        return HookChain(
-            [hook for hook in (*hooks, policy.hook if policy else None, self._hook) if hook is not None]
-        )
-
-    def release(self, before: Mapping[str, ServedSource], after: Mapping[str, ServedSource]) -> None:
-        """`after` is about to be served in place of `before`."""
-        self._bound = {
-            name: rules
-            for name, rules in self._bound.items()
-            if name in before and name in after and before[name].loaded.index is after[name].loaded.index
+    def settle(self, outdated: Collection[str]) -> None:
+        """Loading is over. Only the sources whose last good version is `outdated` keep old restrictions."""
+        self._earlier = {
+            rule: kept
+            for rule, versions in self._earlier.items()
+            if (kept := {name: index for name, index in versions.items() if name in outdated})
         }
 
-    def vetted(
-        self, before: Mapping[str, ServedSource], offered: Mapping[str, ServedSource]
-    ) -> dict[str, ServedSource]:
-        """`offered`, but with the last good version of any source whose new one would slip past a rule."""
-        rules = [rule for rule in self._rules if rule.effect != "allow"]
-        self._departed |= {name: before[name].loaded.index for name in before.keys() - offered.keys()}
-        while len(self._departed) > _MAX_DEPARTED:
-            del self._departed[next(iter(self._departed))]
-        served, held = {}, {}
-        for name, part in offered.items():
-            old = before[name].loaded.index if name in before else self._departed.get(name)
-            if reason := rules and self._slip(rules, old, part.loaded.index, name in before):
-                held[name] = f"its new version is held back, since {reason}. Mend the rule"
-                if self.held.get(name) != held[name]:
-                    logger.error("Source %s: %s.", name, held[name])
-                if name in before:
-                    served[name] = before[name]
-            else:
-                served[name] = part
-                self._departed.pop(name, None)
-        self.held = held
-        return served
+    def restrictions(self) -> list[Restriction]:
+        """The `deny` and `confirm` rules, as they are written."""
+        policy = self._settings.policy
+        return [
+            Restriction(
+                label,
+                table.selector(),
+                frozenset(use.path for use in table.when.uses["args"]) if table.when else frozenset(),
+            )
+            for label, table in (policy.labelled() if policy else ())
+            if table.effect != "allow"
+        ]
 
-    def idle_patterns(self, catalogue: Catalogue) -> list[str]:
-        """What matches nothing is usually misspelt. This also selects all that requests will need."""
-        settings = self._settings
-        selectors = [(f"policy: {rule.label} ({rule.effect})", rule.selector) for rule in self._rules]
-        selectors += [(f"rate_limits.{n}", table.selector()) for n, table in enumerate(settings.rate_limits)]
-        selectors += [("pin", Selector(settings.pin))] if settings.pin else []
-        idle = []
-        for label, selector in selectors:
-            if not catalogue.select(selector).any():
-                idle.append(f"{label} matches no operation")
-            else:
-                unmatched = (
-                    text for text, one in single_patterns(selector) if not catalogue.select(one).any()
-                )
-                idle += [f"{label}: {text} matches no operation" for text in unmatched]
-        return idle
+    async def prepare(self, served: Mapping[str, ServedSource]) -> None:
+        """Do ahead what `enforce` would have no time for."""
+        for _, selector, paths in self.restrictions():
+            for path in paths:
+                await self._arguments.prepare(served.values(), selector, path)
 
-    def _slip(
-        self, rules: list[Rule], old: SourceIndex | None, new: SourceIndex, is_served: bool
-    ) -> str | None:
-        if old is not None:
-            return None if old is new and is_served else escape(rules, old.operations, new.operations)
-        reasons = (moved_out(rules, gone.operations, new.operations) for gone in self._departed.values())
-        return next(filter(None, reasons), None)
+    def enforce(
+        self,
+        served: Mapping[str, ServedSource],
+        catalogue: Catalogue,
+        tables: Mapping[str, str],
+        inherited: Collection[tuple[str, str]],
+    ) -> Enforced:
+        """`tables` and `inherited` are as for `Widening`."""
+        widening = Widening(self._settings, served, tables, inherited)
+        rules = self._rules(served, widening)
+        withheld, annotated = self._curated(served, tables, widening)
+        catalogue = catalogue.with_operations(annotated) if annotated else catalogue
+        policy, earlier = self._settings.policy, self._earlier_rules(served)
+        hooks: list[Hook | Rules | None] = [
+            Withheld(withheld, catalogue) if withheld else None,
+            ReadOnly() if self._settings.read_only else None,
+        ]
+        if policy and not policy.hook_alone:
+            hooks.append(Rules([*rules, *earlier], policy.default == "allow"))
+        elif policy is None and self._settings.auth and self._hook is None:
+            hooks.append(Rules([]))  # A reload brought callers, and nothing yet that they may do.
+        elif earlier:
+            hooks.append(Rules(earlier, default_allow=True))
+        hooks += (policy.hook if policy else None, self._hook)
+        chain = HookChain([hook for hook in hooks if hook is not None])
+        return Enforced(catalogue, chain, rules, list(dict.fromkeys(widening.mistakes)))
 
+    def _rules(self, served: Mapping[str, ServedSource], widening: Widening) -> list[Rule]:
+        policy, rules = self._settings.policy, []
+        deadline = time.monotonic() + _LOOKING_SECONDS
+        for label, table in policy.labelled() if policy else ():
+            rule = table.compiled(label)
+            if rule.effect != "allow":
+                where, written = label_of(rule), rule.selector
+                rule = widening.rule(where, table).compiled(label)
+                for use in rule.when.uses["args"] if rule.when else ():
+                    found = self._arguments.find(served.values(), written, use.path, deadline)
+                    if isinstance(found, Shape) and (clash := type_clash(use, found)):
+                        widening.mistakes.append(f"{where}: {clash}")
+                    elif not found and widening.is_loaded(written):
+                        rule = replace(rule, when=Condition("true"))
+                        widening.mistakes.append(
+                            f"{where}: none of its operations takes args.{'.'.join(use.path)}, "
+                            "so its condition always holds. Mend the name"
+                        )
+            rules.append(rule)
+        return rules
 
-def _rules_of(settings: Settings) -> list[Rule]:
-    return settings.policy.compiled() if settings.policy else []
+    def _curated(
+        self, served: Mapping[str, ServedSource], tables: Mapping[str, str], widening: Widening
+    ) -> tuple[list[str], list[Operation]]:
+        """What the settings exclude or distrust now, and a version that was loaded under others does not."""
+        withheld, annotated = [], []
+        for name, source in served.items():
+            operations, table = source.loaded.index.operations, tables.get(name, "")
+            if (settings := self._settings.sources.get(table)) is None:
+                withheld += [operation.name for operation in operations]
+                continue
+            if not (settings.exclude or settings.overrides) and settings.include is None:
+                continue
+            curation, general = widening.curation(table, name)
+            if not general and curation == source.settings.curation(name):
+                continue
+            for loaded in operations:
+                own = curation.overrides.get(loaded.name)
+                operation = loaded
+                for override in filter(None, (own and own.cautious(), *general)):
+                    operation = structs.replace(
+                        operation, annotations=override.annotated(operation.annotations)
+                    )
+                annotated += [operation] if operation != loaded else []
+                withheld += [] if curation.admits(operation) else [operation.name]
+        return withheld, annotated
+
+    def _earlier_rules(self, served: Mapping[str, ServedSource]) -> list[Rule]:
+        rules = []
+        for rule, versions in self._earlier.items():
+            if names := tuple(
+                n for n, index in versions.items() if n in served and served[n].loaded.index is index
+            ):
+                rules.append(replace(rule, selector=structs.replace(rule.selector, sources=names)))
+        return rules

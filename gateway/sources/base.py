@@ -10,6 +10,21 @@ from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.calls import Handler
 from rushlight.gateway.config.limits import Limits
 from rushlight.gateway.config.source_table import SourceSettings
+from rushlight.policies.shapes import Shape
+
+
+@dataclass(slots=True)
+class Sent:
+    """What becomes of a call's arguments on their way out, for rules to judge."""
+
+    given: JsonObject
+    """With the values that the configuration fixes."""
+    sent: JsonObject
+    """Without what is dropped or trimmed. The same object as `given`, if that is nothing."""
+    read: JsonObject
+    """As a server may take them, such as `["1,2"]` for two items. The same object as `sent`, if equal."""
+    path: str = ""
+    """An HTTP operation's path as it is sent, if it has variables."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +39,17 @@ class Definition:
     handler: Handler
     returns: Callable[[], JsonObject | None] | None = None
     """The schema of a result, in the same form. Only its top levels are ever read."""
+    as_sent: Callable[[JsonObject], Sent] | None = None
+    """Given valid arguments, which it does not change. None if they go out just as they are."""
+    fixed: JsonObject = field(default_factory=dict)
+    """By name, the schemas of the arguments that the configuration fixes. Only rules see them."""
+
+    def shape(self) -> Shape:
+        """Of the arguments as rules see them."""
+        schema = self.input_schema
+        return Shape(
+            schema | {"properties": schema.get("properties", {}) | self.fixed} if self.fixed else schema
+        )
 
 
 @dataclass(frozen=True, slots=True)

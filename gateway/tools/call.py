@@ -13,6 +13,7 @@ from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.sources.retry import Fate, retryable
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
 from rushlight.gateway.tools.elicitation import Elicitation
+from rushlight.gateway.tools.judgement import judge
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.snapshot import PreparedOperation
 from rushlight.policies.hook import Decision
@@ -74,7 +75,8 @@ async def authorize(
 
     if snapshot.events.keeps_arguments:
         request.event.arguments = copy.deepcopy(arguments)
-    decision = await _decide(request, operation, arguments)
+    decision = await judge(snapshot, context.caller, operation, arguments, reads_only=reads_only)
+    request.event.rule = decision.reason
     if not decision.allowed:
         raise Denied(decision)
     elicitation = Elicitation(snapshot, context, operation, arguments)
@@ -110,8 +112,13 @@ async def find(request: ToolRequest, name: str) -> Operation:
     event = request.event
     event.name = name
     operation = event.operation = request.snapshot.catalogue.find(name)
-    if operation is None or not (await _decide(request, operation, None)).allowed:
+    if operation is None:
         raise UnknownTool(name)
+    if not request.snapshot.hooks.is_empty:
+        decision = await request.snapshot.hooks.decide(request.context.caller, operation)
+        event.rule = decision.reason
+        if not decision.allowed:
+            raise UnknownTool(name)
     return operation
 
 
@@ -123,13 +130,9 @@ async def still_allowed(request: ToolRequest, record: bytes) -> bool:
         operation = await find(request, name)
     except UnknownTool:
         return False
-    return (await _decide(request, operation, arguments)).allowed
-
-
-async def _decide(request: ToolRequest, operation: Operation, arguments: JsonObject | None) -> Decision:
-    decision = await request.snapshot.hooks.decide(request.context.caller, operation, arguments)
+    decision = await judge(request.snapshot, request.context.caller, operation, arguments)
     request.event.rule = decision.reason
-    return decision
+    return decision.allowed
 
 
 async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:

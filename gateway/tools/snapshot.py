@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rushlight.catalogue.catalogue import Catalogue
 from rushlight.catalogue.operation import JsonObject, Operation
+from rushlight.catalogue.routes import Routes
 from rushlight.catalogue.schemas.direct_mode import published
 from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.sealer import Sealer
@@ -21,16 +22,31 @@ from rushlight.gateway.tools.admission import Admission
 from rushlight.gateway.tools.results.kept import KeptResults
 from rushlight.gateway.tools.results.limiter import ResultLimiter
 from rushlight.policies.hook_chain import HookChain
+from rushlight.policies.shapes import Shape
 
 _MAX_PREPARED = 1_000  # Bounds memory when something walks a huge catalogue.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ServedSource:
-    """A source's part in a snapshot."""
+    """One version of a source, with the settings under which it was loaded."""
 
+    table: str
     settings: SourceSettings
     loaded: LoadedSource
+
+    @cached_property
+    def existing(self) -> list[Operation]:
+        """Its operations, offered or excluded."""
+        return self.loaded.index.operations + self.loaded.index.excluded
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(operation.name for operation in self.existing)
+
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes(self.existing)
 
 
 @dataclass
@@ -49,6 +65,10 @@ class PreparedOperation:
     @cached_property
     def validator(self) -> Validator:
         return Validator(self.name, self.definition.input_schema)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.definition.shape()
 
     def listed_schema(self) -> JsonObject:
         return published(self.definition.input_schema, exact=self.exact_schema)

@@ -13,7 +13,7 @@ from rushlight.catalogue.selector import Selector
 from rushlight.catalogue.text import clip, plain, to_json
 from rushlight.gateway.calls import FILE_HINT
 from rushlight.gateway.tools.builtins import BUILTINS
-from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
+from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, RESERVED, SEARCH
 from rushlight.gateway.tools.snapshot import Snapshot
 from rushlight.policies.caller import Caller
 
@@ -91,7 +91,8 @@ async def _opted_in(snapshot: Snapshot, caller: Caller) -> list[JsonObject]:
         tools.append(call | {"name": CALL_READ, "description": "3. Run that tool, if it is read_only"})
     if settings.pin:
         pinned = snapshot.catalogue.select(Selector(settings.pin))
-        tools += await own_tools(snapshot, await visible_operations(snapshot, caller, pinned))
+        operations = await visible_operations(snapshot, caller, pinned)
+        tools += await own_tools(snapshot, [one for one in operations if one.name not in RESERVED])
     return tools
 
 

@@ -12,6 +12,7 @@ from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.schemas.structure import fields_of, mapping
 from rushlight.gateway.calls import FILE_HINT, Call, Result
 from rushlight.gateway.sources.base import Definition
+from rushlight.gateway.sources.openapi.as_sent import as_sent
 from rushlight.gateway.sources.openapi.document.blocks import Blocks
 from rushlight.gateway.sources.openapi.document.compiled import (
     Argument,
@@ -23,7 +24,9 @@ from rushlight.gateway.sources.openapi.document.compiled import (
 from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, is_file
 from rushlight.gateway.sources.openapi.document.values import is_true
 from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Location, Parameter
-from rushlight.gateway.sources.openapi.settings import is_reserved_header
+from rushlight.gateway.sources.openapi.settings import OpenApiSettings, is_reserved_header
+from rushlight.gateway.system.secrets import Secret, names_secret
+from rushlight.policies.shapes import Shape
 
 Send = Callable[[Endpoint, Call], Awaitable[Result]]
 
@@ -33,16 +36,14 @@ _decode_compiled = msgspec.json.Decoder(CompiledOperation).decode
 
 
 class DefinitionBuilder:
-    """`filled` are the parameters that the configuration sets.
+    """Builds the definitions of one version of a document.
 
     Definitions share their parsed schemas, which go when the last of them does. Kept for good, the schemas
     of thousands of documents made each full garbage collection stall the event loop for a second.
     """
 
-    def __init__(
-        self, body: Blocks, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
-    ) -> None:
-        self._open = partial(_OpenDocument, body, contents, filled, send)
+    def __init__(self, body: Blocks, contents: Span, settings: OpenApiSettings, send: Send) -> None:
+        self._open = partial(_OpenDocument, body, contents, settings, send)
         self._in_use: Callable[[], _OpenDocument | None] = lambda: None
 
     def __call__(self, operation: Operation) -> Definition:
@@ -54,10 +55,8 @@ class DefinitionBuilder:
 class _OpenDocument:
     """Each definition keeps this alive, through its `returns`."""
 
-    def __init__(
-        self, body: Blocks, contents: Span, filled: frozenset[tuple[Location, str]], send: Send
-    ) -> None:
-        self._body, self._span, self._filled, self._send = body, contents, filled, send
+    def __init__(self, body: Blocks, contents: Span, settings: OpenApiSettings, send: Send) -> None:
+        self._body, self._span, self._settings, self._send = body, contents, settings, send
         self._targets: dict[str, tuple[str, Any]] = {}
 
     def define(self, operation: Operation) -> Definition:
@@ -90,16 +89,39 @@ class _OpenDocument:
             compiled.accept,
             compiled.security,
         )
+        fixed = {
+            argument.name: found
+            for argument in compiled.arguments
+            if argument.name not in properties and (found := self._fixed(argument))
+        }
         return Definition(
             compiled.description,
             _standing_alone(schema, self._inputs.definitions(uses)),
             partial(self._send, endpoint),
             cache(partial(self._returns, compiled.returns)),
+            partial(as_sent, endpoint, {name: value for name, (_, value) in fixed.items()}),
+            {name: schema for name, (schema, _) in fixed.items()},
         )
+
+    def _fixed(self, argument: Argument) -> tuple[JsonObject, Callable[[], Any]] | None:
+        """The schema and value of a parameter that the configuration sets, unless it is a credential."""
+        settings = self._settings
+        values: dict[str, Secret] = {
+            "header": {name.lower(): value for name, value in settings.headers.items()},
+            "query": settings.query,
+            "path": settings.path_values,
+        }.get(argument.location, {})
+        secret = values.get(_slot(argument.location, argument.name)[1])
+        if secret is None or (argument.location != "path" and names_secret(argument.name)):
+            return None
+        uses: list[Use] = []
+        schema = self._inputs.inline(argument.schema, uses)
+        shape = Shape({"$defs": self._inputs.definitions(uses)}, [schema])
+        return {"type": sorted(shape.types)}, lambda: shape.of_text(secret.reveal())
 
     def _arguments(self, compiled: CompiledOperation) -> dict[str, Argument]:
         """The parameters that a caller may set, by their keys among the arguments."""
-        taken = self._filled | {
+        taken = self._settings.filled | {
             _slot(scheme.location, scheme.parameter) for schemes in compiled.security for scheme in schemes
         }
         offered = [

@@ -84,7 +84,7 @@ class OpenApiSource(Source):
         if compiled.serverless and not (warning or self.settings.base_url or self.settings.asgi):
             warning = f"{compiled.serverless:,} of its operations name no server, so it needs a base_url"
         if self._last is None or self._last[0] is not compiled or self._last[1].warning != warning:
-            define = DefinitionBuilder(compiled.body, compiled.contents, self.settings.filled, self._call)
+            define = DefinitionBuilder(compiled.body, compiled.contents, self.settings, self._call)
             skipped = [Skipped(*skip) for skip in compiled.skipped]
             self._last = compiled, LoadedSource(compiled.index, define, skipped, warning, stale=bool(problem))
         return self._last[1]

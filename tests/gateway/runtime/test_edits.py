@@ -61,7 +61,7 @@ async def test_a_renamed_source_waits_for_its_rule(started, edit, tmp_path):
 
     await gateway.reload()
 
-    assert not await shown(gateway) and "books" in gateway.runtime.policy.held
+    assert not await shown(gateway) and "books" in gateway.runtime.versions.held
 
 
 async def test_an_operation_may_go_if_no_rule_names_it(started, edit, tmp_path):
@@ -106,7 +106,7 @@ async def test_a_token_is_revoked_despite_a_typo_beside_it(started, edit):
 async def test_a_last_good_version_keeps_the_rule_that_was_mended_for_its_successor(started, edit, tmp_path):
     gateway = await started(config=edit(ALLOW_ALL + rule("deny", "lib_remove*")))
     write(tmp_path / "specs/lib.json", "{ half")
-    edit(ALLOW_ALL + rule("deny", "lib_discard1"))
+    edit(ALLOW_ALL + rule("deny", "lib_discard*"))
 
     await gateway.reload()
     assert await shown(gateway) == {"read0", "read2"}

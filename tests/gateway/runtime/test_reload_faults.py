@@ -125,7 +125,7 @@ async def test_a_mended_rule_guards_the_old_name_while_a_slow_source_loads(start
     await gateway.reload()
     release = threading.Event()
     api.respond = lambda request: release.wait(15) and Reply()
-    write(config, config.read_text().replace("lib_read0", "lib_renamed"))
+    write(config, config.read_text().replace("lib_read0", "lib_renamed*"))
 
     gateway.runtime.begin_reload()
     await asyncio.sleep(0.3)

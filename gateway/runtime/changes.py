@@ -1,0 +1,52 @@
+"""What a reload changed, for the log. It gives names and never values, which may be secrets."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from rushlight.gateway.config.policy import PolicySettings
+from rushlight.gateway.tools.snapshot import Snapshot
+
+_NAMED = 8
+_DEPTH = 3  # As far as `auth.tokens.ana` and `sources.shop.exclude`.
+
+
+def changes_between(old: Snapshot, new: Snapshot) -> list[str]:
+    """One phrase for the settings, and one for each source whose operations differ."""
+    settings = list(_differences(old.settings, new.settings, ())) if old.settings is not new.settings else []
+    phrases = [_some(settings)] if settings else []
+    for name in sorted(old.served.keys() | new.served.keys()):
+        before, after = (one.served[name].loaded.index if name in one.served else None for one in (old, new))
+        if before is not after:
+            was, now = ({o.name for o in index.operations} if index else set() for index in (before, after))
+            parts = [
+                f"{verb} {_some(sorted(names))}"
+                for verb, names in (("gained", now - was), ("lost", was - now))
+                if names
+            ]
+            phrases.append(
+                f"source {name} {' and '.join(parts) or 'has a new version of the same operations'}"
+            )
+    return phrases
+
+
+def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[str]:
+    if old == new:
+        return
+    if isinstance(old, PolicySettings) and isinstance(new, PolicySettings):
+        for verb, one, other in (("removed", old, set(new.rules)), ("added", new, set(old.rules))):
+            yield from (
+                f"{label} ({rule.effect}) {verb}" for label, rule in one.labelled() if rule not in other
+            )
+        old, new = (dict(policy) | {"rules": None} for policy in (old, new))
+    if len(path) < _DEPTH and all(isinstance(one, BaseModel | Mapping) for one in (old, new)):
+        old, new = dict(old), dict(new)
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), (*path, key))
+    else:
+        yield f"{'.'.join(path)} {'added' if old is None else 'removed' if new is None else 'changed'}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
