@@ -118,7 +118,7 @@ class FastPath:
     async def serve(self, message: Any, scope: Scope, receive: Receive, send: Send) -> bool:
         """Whether `message`, the decoded body of a POST, has been answered."""
         request = Request(scope)
-        headers = dict(request.headers)
+        headers = dict(reversed(request.headers.items()))  # The first of a name wins, as in the SDK.
         if (
             headers.get("content-type") == "application/json"
             and all(check_accept_headers(request))

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 
-from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from rushlight.gateway.system.byte_budget import Holder
@@ -64,8 +63,10 @@ class Pace:
 
 def declared_size(scope: Scope) -> int:
     """A request's `Content-Length`, or 0 if it has none."""
-    length = Headers(scope=scope).get("content-length", "")
-    return int(length[:20]) if length.isdecimal() else 0
+    for name, value in scope["headers"]:
+        if name == b"content-length" and value.isdigit():
+            return int(value[:20])
+    return 0
 
 
 async def read_body(stream: AsyncIterable[bytes], holder: Holder, max_bytes: int) -> bytes | None:
