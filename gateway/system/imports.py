@@ -1,43 +1,42 @@
 """Slow imports, made off the event loop and one at a time.
 
-Two threads that enter the SDK by different modules wait on each other, and Python then hands one of them
+Two threads that enter a package by different modules wait on each other, and Python then hands one of them
 a module that is only half made.
 """
 
 import asyncio
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from pydantic import BaseModel
+_TURN_SECONDS = 5  # A user's module may never end its turn.
 
-_turn = threading.Lock()
+_turn = threading.RLock()
+_done: dict[str, ModuleType] = {}
 
 
-async def imported(name: str) -> ModuleType:
-    """Imports on a thread, once any other such import has ended. Its pydantic models are built lazily."""
+async def imported(name: str, *, first: Callable[[], None] | None = None) -> ModuleType:
+    """Imports on a thread, once any other such import has ended. `first` runs in the same turn."""
 
-    def in_turn() -> ModuleType:
-        with _turn, _validators_deferred():
+    def load() -> ModuleType:
+        with import_turn():
+            if first:
+                first()
             return import_module(name)
 
-    return await asyncio.to_thread(in_turn)
-
-
-def wait_for_imports() -> None:
-    """For a user's module, which may import the SDK too. It takes no turn, as it might never end it."""
-    with _turn:
-        pass
+    if name not in _done:
+        _done[name] = await asyncio.to_thread(load)
+    return _done[name]
 
 
 @contextmanager
-def _validators_deferred() -> Iterator[None]:
-    """The SDK defines 550 models, of which a gateway uses a few. Each is now built when it is first used."""
-    usual = BaseModel.model_config
-    BaseModel.model_config = usual | {"defer_build": True}
+def import_turn() -> Iterator[None]:
+    """Blocks while another thread has the turn, but for a few seconds at most."""
+    is_held = _turn.acquire(timeout=_TURN_SECONDS)
     try:
         yield
     finally:
-        BaseModel.model_config = usual
+        if is_held:
+            _turn.release()

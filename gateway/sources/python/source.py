@@ -43,7 +43,7 @@ class PythonSource(Source):
         self._is_stale = False
 
     async def load(self) -> LoadedSource:
-        registry = self.settings.python.resolve()
+        registry = await self.settings.python.resolved()
         if not isinstance(registry, Registry):
             raise SourceError(f"python should name a Registry, not a {type(registry).__name__}")
         if self._unwatch is None:
