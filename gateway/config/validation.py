@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from rushlight.catalogue.names import MAX_SOURCE_NAME, RESERVED_SOURCE, derive_source_name, is_source_name
+from rushlight.gateway.config.source_defaults import with_defaults
 from rushlight.gateway.config.source_table import Kind, SourceSettings
 from rushlight.gateway.errors import ConfigError
 
@@ -39,7 +40,7 @@ def validate_source(
         raise ConfigError(f"sources.{name}: needs exactly one of {keys}{found}")
     model = fitting[0].table
     inherited = {key: value for key, value in defaults.items() if key in model.model_fields}
-    return validate(model, merged(inherited, table), folder, "sources", name)
+    return validate(model, with_defaults(table, inherited), folder, "sources", name)
 
 
 def check_source_defaults(defaults: Any, kinds: Sequence[Kind]) -> Mapping[str, Any]:

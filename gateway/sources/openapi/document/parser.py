@@ -19,6 +19,9 @@ _YAML_NAME = re.compile(r"\.ya?ml(?:\.gz)?$", re.IGNORECASE)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _CHUNK = 1 << 20
+_COMMENT = (b"//", b"/*", b"#")
+_NO_COMMENTS = "JSON allows no comments, so remove the one there"
+_LEADING_COMMENT = re.compile(rb"\s*+(?://[^\n]*+\s*+|/\*.*?\*/\s*+)++[{\[]", re.DOTALL)
 
 
 def parse(data: bytes, name: str, budget: Budget) -> Any:
@@ -34,6 +37,8 @@ def parse(data: bytes, name: str, budget: Budget) -> Any:
         except (msgspec.DecodeError, UnicodeError) as error:
             if not _YAML_NAME.search(name):  # YAML's flow style begins as JSON does.
                 raise DocumentError(f"it is not valid JSON: {_with_line(error, data)}") from None
+    elif _LEADING_COMMENT.match(data):
+        raise DocumentError(f"it is not valid JSON: it begins with a comment. {_NO_COMMENTS}")
 
     from rushlight.gateway.sources.openapi.document.yaml12 import parse_yaml
 
@@ -70,7 +75,11 @@ def _check_structure(data: bytes, budget: Budget) -> None:
 
 
 def _with_line(error: Exception, data: bytes) -> str:
-    def line(position: re.Match[str]) -> str:
-        return "(line {})".format(data.count(b"\n", 0, int(position[1])) + 1)
-
-    return re.sub(r"\(byte (\d+)\)", line, str(error).removeprefix("JSON is malformed: "))
+    message = str(error).removeprefix("JSON is malformed: ")
+    if not (place := re.search(r"\(byte (\d+)\)", message)):
+        return message
+    position = int(place[1])
+    message = message.replace(place[0], "(line {})".format(data.count(b"\n", 0, position) + 1))
+    # After a whole value, the decoder reports the byte past the one that it refused.
+    is_comment = any(data.startswith(_COMMENT, at) for at in (position, position - 1))
+    return f"{message}. {_NO_COMMENTS}" if is_comment else message
