@@ -25,11 +25,11 @@ def respellings(given: Any, converted: Any, path: Path = ()) -> Iterator[str]:
     if isinstance(converted, RootModel):
         yield from respellings(given, converted.root, path)
     elif isinstance(given, dict):
-        members = _members(converted)
+        found = members(converted)
         if isinstance(converted, Mapping):
             yield from _respelled_keys(given, converted, path)
-        for key in given.keys() & members.keys():
-            yield from respellings(given[key], members[key], (*path, key))
+        for key in given.keys() & found.keys():
+            yield from respellings(given[key], found[key], (*path, key))
     elif isinstance(given, list):
         if isinstance(converted, set | frozenset):
             written = {item for item in given if isinstance(item, str)}
@@ -61,8 +61,8 @@ def _key_spelling(key: Any) -> str | None:
     return str(key) if type(key) is int else _spelling(key)
 
 
-def _members(converted: Any) -> Mapping[str, Any]:
-    """By the keys that the JSON has."""
+def members(converted: Any) -> Mapping[str, Any]:
+    """Of a mapping, model or dataclass, by the keys that the JSON has."""
     if isinstance(converted, Mapping):
         return {_key_spelling(key) or "": item for key, item in converted.items()}
     if isinstance(converted, BaseModel):

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import lru_cache, partial
+from decimal import Decimal
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -27,9 +28,11 @@ from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import FILE_HINT, Blob, Call, Question, Result
 from rushlight.gateway.sources.python.coercion import respellings
 from rushlight.gateway.sources.python.context import Context
+from rushlight.gateway.sources.python.decimals import MARK, ExactNumbers, has_decimal
 
 _FILE_TYPES: dict[Any, Any] = {Blob: str, list[Blob]: list[str]}
 _CONFIG = ConfigDict(extra="forbid", hide_input_in_errors=True)
+_MAX_DIGITS = 4_000  # Python writes no longer integer.
 
 
 class _Schemas(GenerateJsonSchema):
@@ -52,6 +55,11 @@ class _Schemas(GenerateJsonSchema):
             if "properties" in resolved:
                 resolved.setdefault("additionalProperties", False)
         return described
+
+
+class _MarkedSchemas(_Schemas):
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        return super().decimal_schema(schema) | {MARK: True}
 
 
 class TypedSignature:
@@ -112,9 +120,14 @@ class TypedSignature:
         default = ... if parameter.default is parameter.empty else parameter.default
         return Annotated[_file_type(hint) or hint, Field(validation_alias=parameter.name)], default
 
+    @cached_property
+    def _exact(self) -> ExactNumbers:
+        return ExactNumbers(self._model.model_json_schema(schema_generator=_MarkedSchemas))
+
     def _convert(self, arguments: JsonObject) -> BaseModel:
+        is_exact = has_decimal(arguments)
         try:
-            converted = self._validated(arguments)
+            converted = self._validated(self._exact.quoted(arguments) if is_exact else arguments)
         except ValidationError as error:
             errors = islice(error.errors(include_url=False, include_input=False), 50)
             faults = (
@@ -123,7 +136,7 @@ class TypedSignature:
             raise ToolError("invalid_arguments", summary(faults)) from None
         if message := summary(respellings(arguments, converted)):
             raise ToolError("invalid_arguments", message)
-        return converted
+        return self._exact.restored(arguments, converted) if is_exact else converted
 
     def _validated(self, arguments: JsonObject) -> BaseModel:
         try:
@@ -183,7 +196,11 @@ def _whole_numbers(value: Any) -> Any:
         return {key: _whole_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_whole_numbers(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if not isinstance(value, float | Decimal):
+        return value
+    number = Decimal(str(value))  # `int(1e23)` is 99999999999999991611392.
+    is_whole = number.is_finite() and number.adjusted() < _MAX_DIGITS and number == number.to_integral_value()
+    return int(number) if is_whole else value
 
 
 def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

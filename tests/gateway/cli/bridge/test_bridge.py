@@ -135,3 +135,11 @@ def test_a_call_is_sent_again_only_after_404_for_a_forgotten_session(api, forget
 
     assert said in in_session(api, failure, forgets=forgets)
     assert sum(b"tools/call" in request.body for request in api.requests) == times
+
+
+def test_numbers_keep_their_digits_both_ways(api):
+    api.script(Reply('{"jsonrpc":"2.0","id":7,"result":{"n":90071992547409.93}}'))
+
+    done = piped(CALL.replace('"x"', '"x","arguments":{"n":1.000000000000000001}'), api.url)
+
+    assert b'"n":1.000000000000000001' in api.requests[0].body and '"n":90071992547409.93' in done.stdout
