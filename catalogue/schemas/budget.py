@@ -1,33 +1,36 @@
-"""A bound on all the backtracking patterns of one check. The engine's own limit is for one string."""
+"""The processor time that one check of arguments may take."""
 
-import threading
 import time
-from typing import Any
+from dataclasses import dataclass
 
-KEYWORD = "x-within-budget"
-SECONDS = 0.25  # Of this thread's processor time, so that a busy machine refuses nothing.
-
-
-class _Budget(threading.local):
-    ends: float | None = None
-    spent = False
-
-    def renew(self) -> None:
-        self.ends, self.spent = None, False
+SECONDS = 5.0
+"""For any check. Arguments that need more are refused."""
+BRIEF_SECONDS = 0.03
+"""For a check on the event loop. It may overrun by one step, which is no longer than this."""
 
 
-budget = _Budget()
+class OverBudget(Exception):
+    """The check was given up, so the arguments are neither valid nor invalid."""
 
 
-class WithinBudget:
-    """The keyword: it fits any value until the budget is spent."""
+@dataclass(slots=True)
+class Budget:
+    """Counts this thread's processor time, so that a busy machine refuses nothing."""
 
-    def __init__(self, parent_schema: Any, value: Any, schema_path: Any) -> None:
-        pass
+    seconds: float
+    cautious: bool
+    """Begin no step that could take longer than `seconds`, as the engine cannot be interrupted."""
+    ends: float = 0
+    look_at: float = 0
 
-    def validate(self, instance: Any) -> None:
-        now = time.thread_time()
-        budget.ends = budget.ends or now + SECONDS
-        if now >= budget.ends:
-            budget.spent = True
-            raise ValueError("out of time")
+    def spend(self, worst_seconds: float = 0) -> None:
+        """Call it before each step. Raises `OverBudget`."""
+        if self.cautious and worst_seconds > self.seconds:
+            raise OverBudget
+        # Processor time takes a system call to read, and passes no faster than the clock's.
+        if (clock := time.monotonic()) >= self.look_at:
+            now = time.thread_time()
+            self.ends = self.ends or now + self.seconds
+            if now >= self.ends:
+                raise OverBudget
+            self.look_at = clock + self.ends - now

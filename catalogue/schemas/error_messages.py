@@ -5,9 +5,9 @@ from difflib import get_close_matches
 from itertools import chain, islice
 from typing import Any
 
-from jsonschema_rs import ValidationError
-
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas.budget import Budget
+from rushlight.catalogue.schemas.engine import MAX_ERRORS, Fault
 from rushlight.catalogue.schemas.structure import facets, fields_of, mapping, sequence
 from rushlight.catalogue.schemas.truncate import fitted
 from rushlight.catalogue.text import clip, json_size, to_json
@@ -17,6 +17,8 @@ MESSAGE_BYTES = 850  # With the signature, an error stays under 1,500 bytes.
 FAULT_BYTES = 340
 WORD_BYTES = 60
 COMPARED_WORDS = 2_000
+
+_NEAREST_OF = " (in the nearest of "
 
 Path = Sequence[str | int]
 
@@ -64,40 +66,54 @@ def spelled(path: Path) -> str:
 class Explainer:
     """Words the validator's errors, and looks in the schema for what a stray key was meant to be."""
 
-    def __init__(self, schema: JsonObject) -> None:
-        self._schema = schema
+    def __init__(self, schema: JsonObject, budget: Budget) -> None:
+        self._schema, self._budget = schema, budget
 
-    def faults(self, unknown: Iterable[str], errors: Iterable[ValidationError]) -> Iterator[str]:
+    def faults(self, unknown: Iterable[str], errors: Iterable[Fault]) -> Iterator[str]:
         """Lazily, as only the first few are read."""
-        return chain(self._unknown([], unknown), *map(self._explain, islice(errors, 10 * MAX_FAULTS)))
+        yield from self._unknown([], unknown)
+        unevaluated = []
+        alone = True
+        for error in islice(errors, MAX_ERRORS):
+            if error.keyword == "unevaluatedProperties":
+                unevaluated.append(error)
+            else:
+                alone = False
+                yield from self._explain(error)
+        for error in unevaluated:
+            # Any other fault can leave a key unevaluated, however right that key is.
+            known = () if alone else self._fields(error.path)
+            yield from self._unknown(
+                error.path, (key for key in error.facts["unexpected"] if key not in known)
+            )
 
-    def _explain(self, error: ValidationError) -> Iterator[str]:
-        path, keyword, facts = error.instance_path, error.kind.name, error.kind.as_dict()
+    def _explain(self, error: Fault) -> Iterator[str]:
+        path, keyword, facts = error.path, error.keyword, error.facts
         if keyword == "required":
-            yield self._missing(path, facts["property"], error.instance)
-        elif keyword in ("additionalProperties", "unevaluatedProperties"):
+            yield self._missing(path, facts["property"], error.value)
+        elif keyword == "additionalProperties":
             yield from self._unknown(path, facts["unexpected"])
         elif keyword == "propertyNames":
             yield f"{spelled(path)}: the key {_shown(facts['error'].instance)} is not allowed"
-        elif (branches := _branches(error)) and all(branches):
+        elif (branches := error.branches) and all(branches):
             yield from self._union(error, branches)
         else:
-            yield _mismatch(error, [error])
+            yield self._mismatch(error, [error])
 
-    def _union(self, error: ValidationError, branches: list[list[ValidationError]]) -> Iterator[str]:
-        depth = len(error.instance_path)
+    def _union(self, error: Fault, branches: list[list[Fault]]) -> Iterator[str]:
+        depth = len(error.path)
         plausible = [branch for branch in branches if not _other_kind(branch, depth)]
         if not plausible:
-            yield _mismatch(error, [e for branch in branches for e in _other_kind(branch, depth)[:1]])
+            yield self._mismatch(error, [e for branch in branches for e in _other_kind(branch, depth)[:1]])
             return
         tags = [_wrong_tags(branch, depth) for branch in plausible]
-        if len(tags) > 1 and all(tags) and len({tuple(tag[0].instance_path) for tag in tags}) == 1:
-            yield _mismatch(tags[0][0], [tag[0] for tag in tags])
+        if len(tags) > 1 and all(tags) and len({tuple(tag[0].path) for tag in tags}) == 1:
+            yield self._mismatch(tags[0][0], [tag[0] for tag in tags])
             return
         best = min(plausible, key=lambda branch: _distance(branch, depth))
-        remark = f" (in the nearest of {len(plausible)} alternatives)" if len(plausible) > 1 else ""
+        remark = f"{_NEAREST_OF}{len(plausible)} alternatives)" if len(plausible) > 1 else ""
         for fault in self.faults((), best):
-            yield fault + remark
+            yield fault if _NEAREST_OF in fault else fault + remark  # Once, however deep.
             remark = ""
 
     def _missing(self, path: Path, name: str, given: Any) -> str:
@@ -106,12 +122,13 @@ class Explainer:
             if name in mapping(value) and name not in self._fields([*path, key]):
                 return f"{fault}; move it out of {spelled([*path, key])}"
         fields = self._fields(path)
-        if near := _nearest(name, (key for key in mapping(given) if key not in fields)):
+        if near := self._nearest(name, (key for key in mapping(given) if key not in fields)):
             return f"{fault}; {_shown(near)} was given instead"
         return fault
 
     def _unknown(self, path: Path, names: Iterable[str]) -> Iterator[str]:
         for name in names:
+            self._budget.spend()
             noun = "key" if path else "argument"
             yield f"{spelled([*path, name])}: unknown {noun}{self._advice(path, name)}"
 
@@ -122,13 +139,38 @@ class Explainer:
         inside = {key: fields_of(self._schema, *schemas) for key, schemas in fields.items()}
         if (home := next((key for key in inside if name in inside[key]), None)) is not None:
             return f"; it belongs inside {spelled([*path, home])}"
-        if near := _nearest(name, fields):
+        if near := self._nearest(name, fields):
             return f"; the nearest is {_shown(near)}"
-        if not path and (near := _nearest(name, inside.get("body", ()))):
+        if not path and (near := self._nearest(name, inside.get("body", ()))):
             return f"; the nearest is {spelled(['body', near])}"
         if not path and name in ("body", "arguments", "params") and fields:
             return "; pass its keys at the top level"
         return f"; known keys are {_listed(list(fields))}" if path and fields else ""
+
+    def _mismatch(self, error: Fault, alternatives: list[Fault]) -> str:
+        given = (option for alternative in alternatives for option in _options(alternative))
+        options = list({to_json(option): option for option in given}.values())
+        expected = list(dict.fromkeys(_expected(e) for e in alternatives if not _options(e)))
+        if options:
+            expected.append(("one of " if len(options) > 1 else "") + _listed(options))
+        fault = f"{spelled(error.path)}: expected {' or '.join(expected)}, got {_shown(error.value)}"
+        words = (option for option in options if isinstance(option, str))
+        if len(options) > 1 and isinstance(error.value, str) and (near := self._nearest(error.value, words)):
+            return f"{fault}; the nearest is {_shown(near)}"
+        return fault
+
+    def _nearest(self, word: str, candidates: Iterable[str]) -> str | None:
+        if len(word) > 100:
+            return None
+        short = (candidate for candidate in islice(candidates, COMPARED_WORDS) if len(candidate) <= 100)
+        folded = {candidate.lower(): candidate for candidate in short}
+        matches = get_close_matches(word.lower(), self._metered(folded), n=1)
+        return folded[matches[0]] if matches else None
+
+    def _metered(self, words: Iterable[str]) -> Iterator[str]:
+        for word in words:
+            self._budget.spend()
+            yield word
 
     def _fields(self, path: Path) -> dict[str, list[Any]]:
         schemas: list[Any] = [self._schema]
@@ -143,47 +185,30 @@ class Explainer:
         return fields_of(self._schema, *schemas)
 
 
-def _branches(error: ValidationError) -> list[list[ValidationError]]:
-    branches: list[list[ValidationError]] = error.kind.as_dict().get("context", [])
-    return branches
-
-
-def _other_kind(branch: list[ValidationError], depth: int) -> list[ValidationError]:
+def _other_kind(branch: list[Fault], depth: int) -> list[Fault]:
     """The errors which show that this alternative was never the one meant."""
-    here = [error for error in branch if len(error.instance_path) == depth]
-    return [e for e in here if e.kind.name in ("enum", "const")] or [e for e in here if e.kind.name == "type"]
+    here = [error for error in branch if len(error.path) == depth]
+    return [e for e in here if e.keyword in ("enum", "const")] or [e for e in here if e.keyword == "type"]
 
 
-def _wrong_tags(branch: list[ValidationError], depth: int) -> list[ValidationError]:
+def _wrong_tags(branch: list[Fault], depth: int) -> list[Fault]:
     """Errors in a key that tells alternatives apart, such as `type: "card"`."""
-    return [e for e in branch if len(e.instance_path) == depth + 1 and len(_options(e)) == 1]
+    return [e for e in branch if len(e.path) == depth + 1 and len(_options(e)) == 1]
 
 
-def _distance(branch: list[ValidationError], depth: int) -> tuple[int, int, int]:
-    shallow = sum(len(error.instance_path) == depth for error in branch)
+def _distance(branch: list[Fault], depth: int) -> tuple[int, int, int]:
+    shallow = sum(len(error.path) == depth for error in branch)
     return len(_wrong_tags(branch, depth)), shallow, len(branch)
 
 
-def _options(error: ValidationError) -> list[Any]:
-    if error.kind.name == "const":
-        return [error.kind.as_dict()["expected_value"]]
-    return sequence(error.kind.as_dict()["options"]) if error.kind.name == "enum" else []
+def _options(error: Fault) -> list[Any]:
+    if error.keyword == "const":
+        return [error.facts["expected_value"]]
+    return sequence(error.facts["options"]) if error.keyword == "enum" else []
 
 
-def _mismatch(error: ValidationError, alternatives: list[ValidationError]) -> str:
-    options = [option for alternative in alternatives for option in _options(alternative)]
-    expected = list(dict.fromkeys(_expected(e) for e in alternatives if not _options(e)))
-    if options:
-        expected.append(("one of " if len(options) > 1 else "") + _listed(options))
-    fault = f"{spelled(error.instance_path)}: expected {' or '.join(expected)}, got {_shown(error.instance)}"
-    words = (option for option in options if isinstance(option, str))
-    if len(options) > 1 and isinstance(error.instance, str) and (near := _nearest(error.instance, words)):
-        return f"{fault}; the nearest is {_shown(near)}"
-    return fault
-
-
-def _expected(error: ValidationError) -> str:
-    keyword, facts = error.kind.name, error.kind.as_dict()
+def _expected(error: Fault) -> str:
+    keyword, facts = error.keyword, error.facts
     if keyword == "type":
         return " or ".join(facts["types"])
     if "error" in facts:
@@ -191,15 +216,6 @@ def _expected(error: ValidationError) -> str:
     fact = next((value for key, value in facts.items() if key != "context"), "")
     template = _EXPECTED.get(keyword, f"a value that satisfies {keyword}")
     return template.format(clip(fact if isinstance(fact, str) else to_json(fact), 120))
-
-
-def _nearest(word: str, candidates: Iterable[str]) -> str | None:
-    if len(word) > 100:
-        return None
-    short = (candidate for candidate in islice(candidates, COMPARED_WORDS) if len(candidate) <= 100)
-    folded = {candidate.lower(): candidate for candidate in short}
-    matches = get_close_matches(word.lower(), folded, n=1)
-    return folded[matches[0]] if matches else None
 
 
 def _listed(values: list[Any]) -> str:

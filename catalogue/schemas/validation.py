@@ -1,20 +1,21 @@
 """Checks a call's arguments against the operation's whole schema."""
 
+import math
 from functools import cached_property
-
-import jsonschema_rs
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.schemas import budget
 from rushlight.catalogue.schemas.brief import signature
-from rushlight.catalogue.schemas.budget import KEYWORD, WithinBudget, budget
+from rushlight.catalogue.schemas.budget import Budget, OverBudget
+from rushlight.catalogue.schemas.cost import MAX_DIGITS, LongNumber, Size, size_of
+from rushlight.catalogue.schemas.engine import Engine, Run
 from rushlight.catalogue.schemas.error_messages import Explainer, summary
-from rushlight.catalogue.schemas.repair import BACKTRACKING, LINEAR, repaired
 from rushlight.catalogue.schemas.structure import facets, fields_of, mapping
-from rushlight.catalogue.text import json_size
 
-FULLY_EXPLAINED_BYTES = 20_000
-"""Each error holds a copy of its value, so larger arguments get only their first."""
+TOO_COSTLY = "Checking these arguments takes too long. Send fewer or simpler values."
+
+_BRIEF_VALUES = 50_000  # About ten milliseconds of measuring.
 
 
 class Validator:
@@ -24,62 +25,59 @@ class Validator:
     """
 
     def __init__(self, name: str, schema: JsonObject) -> None:
-        self._name = name
-        self._schema = schema
-        self._compiled = _compile(schema)
+        self.name = name
+        self.schema = schema
+        self._engine = Engine(schema)
         self._names = frozenset(fields_of(schema, schema))
         self._other_names = _other_names(schema)
 
     def check(self, arguments: JsonObject) -> None:
-        """Raises `invalid_arguments`, saying what is wrong where."""
-        budget.renew()
+        """Raises `invalid_arguments`, saying what is wrong where. It can take seconds."""
         try:
-            unknown = [] if self._names.issuperset(arguments) else self._unknown(arguments)
-            if not unknown and self._compiled.is_valid(arguments) and not budget.spent:
+            self._check(arguments, Budget(budget.SECONDS, cautious=False), math.inf)
+        except OverBudget:
+            raise self.refusal(TOO_COSTLY) from None
+
+    def check_briefly(self, arguments: JsonObject) -> None:
+        """As `check`, but raises `OverBudget` where it would hold up an event loop."""
+        self._check(arguments, Budget(budget.BRIEF_SECONDS, cautious=True), _BRIEF_VALUES)
+
+    def refusal(self, message: str) -> ToolError:
+        return ToolError("invalid_arguments", message, signature=self._signature)
+
+    def _check(self, arguments: JsonObject, allowed: Budget, max_values: float) -> None:
+        try:
+            size = size_of(arguments, max_values)
+            if size.values == math.inf:
+                raise OverBudget
+            run = Run(self._engine, size, allowed)
+            unknown = [] if self._names.issuperset(arguments) else self._unknown(arguments, size, allowed)
+            is_valid = run.is_valid(arguments)
+            if is_valid and not unknown:
                 return
-            errors = [] if budget.spent else self._errors(arguments)
-            message = summary(Explainer(self._schema).faults(unknown, errors))
+            faults = () if is_valid else run.faults(arguments)
+            message = summary(Explainer(self.schema, allowed).faults(unknown, faults))
+        except LongNumber:
+            message = f"A number must be finite, and have at most {MAX_DIGITS:,} digits when written in full."
+        except RecursionError:
+            raise OverBudget from None
         except ValueError:
             message = "The arguments are not plain JSON: look for half a surrogate pair or very deep nesting."
-        if budget.spent:  # Patterns were passed over, so neither a fit nor a fault can be trusted.
-            message = "Checking these values' patterns takes too long. Send fewer or simpler ones."
-        raise ToolError("invalid_arguments", message, signature=self._signature)
+        raise self.refusal(message)
 
-    def _unknown(self, arguments: JsonObject) -> list[str]:
-        others = (name for name in arguments if name not in self._names)
-        return [name for name in others if not (self._other_names and self._other_names.is_valid(name))]
-
-    def _errors(self, arguments: JsonObject) -> list[jsonschema_rs.ValidationError]:
-        if json_size(arguments) <= FULLY_EXPLAINED_BYTES:
-            return list(self._compiled.iter_errors(arguments))
-        try:
-            self._compiled.validate(arguments)
-        except jsonschema_rs.ValidationError as error:
-            return [error]
-        return []
+    def _unknown(self, arguments: JsonObject, size: Size, allowed: Budget) -> list[str]:
+        others = [name for name in arguments if name not in self._names]
+        if self._other_names is None:
+            return others
+        run = Run(self._other_names, size, allowed)
+        return [name for name in others if not run.is_valid(name)]
 
     @cached_property
     def _signature(self) -> str:
-        return signature(self._name, self._schema)
+        return signature(self.name, self.schema)
 
 
-def _compile(schema: JsonObject) -> jsonschema_rs.Validator:
-    try:
-        return jsonschema_rs.validator_for(
-            schema, offline=True, validate_formats=False, pattern_options=LINEAR
-        )
-    except ValueError:
-        # This engine too runs in linear time on each pattern that has no look-around or back-reference.
-        return jsonschema_rs.validator_for(
-            repaired(schema),
-            offline=True,
-            validate_formats=False,
-            pattern_options=BACKTRACKING,
-            keywords={KEYWORD: WithinBudget},
-        )
-
-
-def _other_names(schema: JsonObject) -> jsonschema_rs.Validator | None:
+def _other_names(schema: JsonObject) -> Engine | None:
     """Accepts the names that `schema` allows in so many words without listing them."""
     allowed: list[JsonObject] = []
     for facet in facets(schema, schema):
@@ -87,4 +85,4 @@ def _other_names(schema: JsonObject) -> jsonschema_rs.Validator | None:
         for keyword in ("additionalProperties", "unevaluatedProperties"):
             if facet.get(keyword, False) is not False:
                 allowed.append({})
-    return _compile({"anyOf": allowed}) if allowed else None
+    return Engine({"anyOf": allowed}) if allowed else None
