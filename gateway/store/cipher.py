@@ -37,7 +37,10 @@ class Cipher:
             if chunk is None:
                 return None
             chunks.append(chunk)
-        return b"".join(chunks)[window.wanted]
+        # Trimmed first: joining releases the interpreter's lock, and slicing the whole would not.
+        chunks[-1] = chunks[-1][: window.wanted.stop - (len(chunks) - 1) * CHUNK_BYTES]
+        chunks[0] = chunks[0][window.wanted.start :]
+        return b"".join(chunks)
 
 
 class Window:

@@ -1,6 +1,7 @@
 """The default store: this process's memory."""
 
 import heapq
+import secrets
 import time
 from collections.abc import Callable
 
@@ -22,11 +23,16 @@ class MemoryStore:
     async def keep(self, owner: str, key: str, data: bytes, ttl_seconds: float) -> None:
         self._expire()
         size = len(data) + VALUE_OVERHEAD
-        room = min(self._owner_bytes, self._total_bytes - self._total + self._held.get(owner, 0))
+        is_full = self._total + size > self._total_bytes
+        share = self._share(owner) if is_full else self._total_bytes
+        room = min(self._owner_bytes, share)
         if size > room:
             raise no_room()
         while self._held.get(owner, 0) + size > room:
-            self._drop(next(iter(self._sizes[owner])))
+            self._drop_oldest(owner)
+        for other in sorted(self._held, key=self._held.__getitem__, reverse=True) if is_full else ():
+            while self._total + size > self._total_bytes and self._held.get(other, 0) > share:
+                self._drop_oldest(other)
         self._values[key] = owner, data
         self._sizes.setdefault(owner, {})[key] = size
         self._held[owner] = self._held.get(owner, 0) + size
@@ -44,8 +50,30 @@ class MemoryStore:
             heapq.heappush(self._expiries, (self._clock() + ttl_seconds, key))
         return count
 
+    async def issue(self, owner: str, ttl_seconds: float) -> str:
+        ticket = secrets.token_urlsafe(12)
+        await self.keep(owner, ticket, b"", ttl_seconds)
+        return ticket
+
+    async def redeem(self, ticket: str) -> bool:
+        self._expire()
+        if found := ticket in self._values:
+            self._drop(ticket)
+        return found
+
     async def close(self) -> None:
         pass
+
+    def _share(self, owner: str) -> float:
+        others = sorted(held for other, held in self._held.items() if other != owner)
+        left, sharing = self._total_bytes, len(others) + 1
+        for held in others:
+            if held * sharing <= left:
+                left, sharing = left - held, sharing - 1
+        return left / sharing
+
+    def _drop_oldest(self, owner: str) -> None:
+        self._drop(next(iter(self._sizes[owner])))
 
     def _expire(self) -> None:
         now = self._clock()

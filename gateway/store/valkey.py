@@ -4,13 +4,15 @@ import asyncio
 import hashlib
 import logging
 import math
+import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import cast
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
 
 from valkey.asyncio import Valkey
-from valkey.exceptions import ValkeyError
+from valkey.exceptions import ReadOnlyError, ValkeyError
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.config.settings import Settings
@@ -23,8 +25,9 @@ logger = logging.getLogger("rushlight")
 _SLOWEST_BYTES_PER_SECOND = 5_000_000  # A large value gets this much longer than the time-out.
 _REST_SECONDS = 1  # After a time-out, before one request may try again.
 _THREAD_BYTES = 1_000_000  # About a millisecond of encryption.
+_COMMAND_BYTES = 4_000_000  # The client copies a command several times, on the event loop.
 
-# Runs in one transaction with the SET of the value, so that the value never passes through Lua.
+# Runs in one transaction with the last write of the value, so that the value never passes through Lua.
 # An entry is "owner value size". `held` has each owner's bytes, and everyone's under "all".
 _ADMIT = """
 local prefix, owner, value = ARGV[1], ARGV[2], ARGV[3]
@@ -46,14 +49,39 @@ local function drop(entry)
 end
 
 for _, entry in ipairs(redis.call('ZRANGEBYSCORE', expiries, '-inf', now)) do drop(entry) end
-local room = math.min(owner_cap, total_cap - bytes('all') + bytes(owner))
+local function drop_oldest(whose)
+  local oldest = redis.call('ZRANGE', prefix .. 'owner:' .. whose, 0, 0)[1]
+  if oldest then drop(oldest) end
+  return oldest
+end
+local function is_full() return bytes('all') + size > total_cap end
+
+local others, left, sharing = {}, total_cap, 1
+if is_full() then
+  local fields = redis.call('HGETALL', held)
+  for i = 1, #fields, 2 do
+    if fields[i] ~= 'all' and fields[i] ~= owner then
+      others[#others + 1] = {name = fields[i], bytes = tonumber(fields[i + 1])}
+    end
+  end
+  table.sort(others, function(a, b) return a.bytes < b.bytes end)
+  sharing = #others + 1
+  for _, other in ipairs(others) do
+    if other.bytes * sharing <= left then left, sharing = left - other.bytes, sharing - 1 end
+  end
+end
+local share = left / sharing
+local room = math.min(owner_cap, share)
 while bytes(owner) + size > room do
-  local oldest = redis.call('ZRANGE', queue, 0, 0)[1]
-  if size > room or not oldest then
+  if size > room or not drop_oldest(owner) then
     redis.call('UNLINK', prefix .. 'value:' .. value)
     return 0
   end
-  drop(oldest)
+end
+for i = #others, 1, -1 do
+  local other = others[i].name
+  if not is_full() then break end
+  while is_full() and bytes(other) > share and drop_oldest(other) do end
 end
 
 local entry = owner .. ' ' .. value .. ' ' .. ARGV[4]
@@ -75,6 +103,17 @@ for _, key in ipairs(KEYS) do
 end
 return most
 """
+
+
+# The data can go back only when the server restarts or another is promoted, and either changes these.
+_HISTORY = """
+local function history()
+  local run = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+  return redis.sha1hex(run .. string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)'))
+end
+"""
+_ISSUE = _HISTORY + "return history()"
+_REDEEM = _HISTORY + "return redis.call('UNLINK', KEYS[1]) == 1 and history() == ARGV[1]"
 
 
 class ValkeyStore:
@@ -105,35 +144,73 @@ class ValkeyStore:
         else:
             sealed = cipher.encrypt(key, data)
         alias, name, ttl = cipher.aliases(owner)[0], _digest(key), _milliseconds(ttl_seconds)
-        async with self._reaching(size), self._client.pipeline() as transaction:
-            transaction.set(f"{self._prefix}value:{name}", sealed, px=ttl)
-            transaction.eval(_ADMIT, 0, self._prefix, alias, name, *map(str, (size, ttl, *caps)))
-            _, admitted = await transaction.execute()
+        stored, starts = self._value_name(key), range(0, len(sealed), _COMMAND_BYTES)
+
+        async def write(start: int) -> Any:
+            async with self._client.pipeline() as transaction:
+                part = sealed[start : start + _COMMAND_BYTES]
+                if start:
+                    transaction.append(stored, part)
+                    transaction.pexpire(stored, ttl)
+                else:
+                    transaction.set(stored, part, px=ttl)
+                if start == starts[-1]:
+                    transaction.eval(_ADMIT, 0, self._prefix, alias, name, *map(str, (size, ttl, *caps)))
+                return (await transaction.execute())[-1]
+
+        for start in starts:
+            admitted = await self._ask(partial(write, start), min(size, _COMMAND_BYTES))
         if not admitted:
             raise no_room()
 
     async def read(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
-        cipher, name = self._cipher(), f"{self._prefix}value:{_digest(key)}"
-        async with self._reaching():
-            stored_bytes = await self._client.strlen(name)
-        if not stored_bytes:
+        cipher, name = self._cipher(), self._value_name(key)
+        if not (stored_bytes := await self._ask(partial(self._client.strlen, name))):
             return None
-        window = Window(stored_bytes, start, end)
-        async with self._reaching(len(window.stored)):
-            sealed = await self._client.getrange(name, window.stored[0], window.stored[-1])
-        if len(sealed) > _THREAD_BYTES:
-            return await asyncio.to_thread(cipher.decrypt, key, sealed, window)
-        return cipher.decrypt(key, sealed, window)
+        window, parts = Window(stored_bytes, start, end), []
+        for at in range(0, len(window.stored), _COMMAND_BYTES):
+            span = window.stored[at : at + _COMMAND_BYTES]
+            parts.append(await self._ask(partial(self._client.getrange, name, span[0], span[-1]), len(span)))
+        if len(window.stored) > _THREAD_BYTES:
+            return await asyncio.to_thread(lambda: cipher.decrypt(key, b"".join(parts), window))
+        return cipher.decrypt(key, b"".join(parts), window)
 
     async def count(self, key: str, ttl_seconds: float) -> int:
-        # Counted under every key's alias: otherwise a rotation would make a spent approval new again.
+        # Counted under every key's alias: otherwise a rotation would make a used upload URL new again.
         names = [f"{self._prefix}count:{alias}" for alias in self._cipher().aliases(key)]
-        async with self._reaching():
-            counting = self._client.eval(_COUNT, len(names), *names, str(_milliseconds(ttl_seconds)))
-            return await cast(Awaitable[int], counting)
+        return int(await self._run(_COUNT, names, str(_milliseconds(ttl_seconds))))
+
+    async def issue(self, owner: str, ttl_seconds: float) -> str:
+        key = secrets.token_urlsafe(12)
+        await self.keep(owner, key, b"", ttl_seconds)
+        return f"{key}.{(await self._run(_ISSUE, [])).decode()}"
+
+    async def redeem(self, ticket: str) -> bool:
+        key, _, history = ticket.partition(".")
+        return bool(await self._run(_REDEEM, [self._value_name(key)], history))
 
     async def close(self) -> None:
         await self._client.aclose()
+
+    def _value_name(self, key: str) -> str:
+        return f"{self._prefix}value:{_digest(key)}"
+
+    async def _run(self, script: str, keys: list[str], *arguments: str) -> Any:
+        return await self._ask(partial(self._client.eval, script, len(keys), *keys, *arguments))
+
+    async def _ask(self, command: Callable[[], Any], size: int = 0) -> Any:
+        async with self._reaching(size):
+            try:
+                return await command()
+            except ReadOnlyError:
+                # A failover made this server a replica. It refused the write, so that can be sent again.
+                await self._hang_up()
+                return await command()
+
+    async def _hang_up(self) -> None:
+        """Only a new connection finds where the URL leads now."""
+        with suppress(ValkeyError, OSError):
+            await self._client.connection_pool.disconnect(inuse_connections=False)
 
     def _cipher(self) -> Cipher:
         # If a reload removes every key, the last ones go on serving.
@@ -158,6 +235,7 @@ class ValkeyStore:
             if not self._down:
                 logger.error("The store is unavailable: %.200s", "it does not answer" if silent else error)
             self._down = True
+            await self._hang_up()
             raise _unavailable() from None
         if self._down:
             logger.info("The store is available again.")

@@ -14,6 +14,7 @@ from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.store.cipher import CHUNK_BYTES
 from rushlight.gateway.store.factory import open_store
+from support.gateways import eventually
 from support.servers import valkey_server
 
 pytestmark = pytest.mark.external
@@ -65,7 +66,7 @@ async def refusal(attempt):
 
 async def test_any_range_reads_like_a_slice(opened, url):
     store, chance = opened(url), random.Random(1)
-    for size in (0, 1, CHUNK_BYTES - 1, CHUNK_BYTES, CHUNK_BYTES + 1, 3 * CHUNK_BYTES, 1_200_000):
+    for size in (0, 1, CHUNK_BYTES - 1, CHUNK_BYTES, CHUNK_BYTES + 1, 3 * CHUNK_BYTES, 1_200_000, 4_100_000):
         data, key = chance.randbytes(size), f"k{size}"
         await store.keep("ana", key, data, 60)
         edges = [0, 1, size, size + 9, CHUNK_BYTES, 2 * CHUNK_BYTES, chance.randint(0, size)]
@@ -75,15 +76,33 @@ async def test_any_range_reads_like_a_slice(opened, url):
     assert await store.read("absent") is None
 
 
-async def test_a_caller_makes_room_only_among_their_own_values(opened, url):
+async def test_a_caller_makes_room_among_their_own_values_and_takes_only_their_share(opened, url):
     store = opened(url, kept_bytes_per_caller=25_000, kept_bytes=35_000)
     for owner, key in [("bo", "b"), ("ana", "a1"), ("ana", "a2"), ("ana", "a3")]:
         await store.keep(owner, key, TEN_KB, 60)
 
-    assert await refusal(store.keep("cy", "c", TEN_KB, 60)) == "too_large"
+    assert await refusal(store.keep("cy", "c", 2 * TEN_KB, 60)) == "too_large"
     assert await refusal(store.keep("ana", "a4", 3 * TEN_KB, 60)) == "too_large"
     held = [key for key in ("b", "a1", "a2", "a3", "a4", "c") if await store.read(key)]
     assert held == ["b", "a2", "a3"]
+
+
+async def test_a_full_store_takes_room_from_whoever_is_over_their_share(opened, url):
+    store = opened(url, kept_bytes=55_000)
+    tickets = [await store.issue(f"small{n}", 60) for n in range(4)]
+    for owner, key in [("bo", "b"), ("ana", "a1"), ("ana", "a2"), ("ana", "a3"), ("ana", "a4"), ("cy", "c")]:
+        await store.keep(owner, key, TEN_KB, 60)
+
+    assert [key for key in ("b", "a1", "a2", "a3", "a4", "c") if not await store.read(key)] == ["a1"]
+    assert [await store.redeem(ticket) for ticket in tickets] == [True] * 4
+
+
+async def test_a_ticket_is_redeemed_once(opened, url):
+    store = opened(url)
+    ticket = await store.issue("ana", 60)
+
+    assert sum(await asyncio.gather(*(store.redeem(ticket) for _ in range(10)))) == 1
+    assert not await store.redeem("never.issued")
 
 
 async def test_expiry_frees_room_and_restarts_counts(opened, url, clock):
@@ -136,7 +155,7 @@ async def test_a_damaged_value_reads_as_gone(opened, server, raw):
         assert await store.read("k") is None
 
 
-async def test_rotation_keeps_values_readable_and_approvals_spent(opened, server, raw):
+async def test_rotation_keeps_values_readable_and_counts(opened, server, raw):
     before, during, after = (opened(server.url, keys) for keys in ([OLD], [NEW, OLD], [NEW]))
     await before.keep("ana", "old", b"1", 60)
     await during.keep("ana", "new", b"2", 60)
@@ -154,6 +173,34 @@ async def test_it_recovers_when_the_server_comes_back(opened, tmp_path):
 
     with valkey_server(tmp_path, port=first.port):
         assert await store.count("n", 60) == 1
+
+
+@pytest.mark.slow
+async def test_a_failover_to_a_lagging_replica_heals_and_revives_no_ticket(opened, tmp_path):
+    (tmp_path / "new").mkdir()
+    with (
+        valkey_server(tmp_path, "--repl-diskless-sync-delay", "0") as old,
+        valkey_server(tmp_path / "new", "--replicaof", "127.0.0.1", old.port) as new,
+        Valkey.from_url(old.url) as primary,
+        Valkey.from_url(new.url) as replica,
+    ):
+        eventually(lambda: replica.info("replication")["master_link_status"] == "up")
+        store = opened(old.url)
+        ticket = await store.issue("ana", 60)
+        await asyncio.gather(*(store.read("k") for _ in range(5)))  # Leaves several connections open.
+        eventually(lambda: replica.keys("*:value:*"))
+        replica.replicaof("NO", "ONE")
+        assert await store.redeem(ticket)
+
+        primary.replicaof("127.0.0.1", new.port)
+        pool = store._client.connection_pool
+        pool.connection_kwargs["port"] = new.port  # As a name would now lead there: open connections stay.
+        for connection in pool._available_connections:
+            connection.port = new.port
+
+        await store.keep("ana", "k", b"kept", 60)
+        assert await store.read("k") == b"kept" and not await store.redeem(ticket)
+        assert await store.redeem(await store.issue("ana", 60))
 
 
 @pytest.mark.slow

@@ -115,13 +115,13 @@ async def test_a_kept_result_is_private_rechecked_and_expires(giving, clock):
     assert (await gateway.client(ANA).call("read_result", arguments)).texts == foreign.texts
 
 
-async def test_a_caller_evicts_only_their_own(clock):
+async def test_a_caller_within_their_share_loses_nothing(clock):
     store = MemoryStore(owner_bytes=25_000, total_bytes=35_000, clock=clock)
     for owner, key in [("ben", "b"), ("ana", "a1"), ("ana", "a2"), ("ana", "a3")]:
         await store.keep(owner, key, b"x" * 10_000, 60)
 
     with pytest.raises(ToolError, match="no room"):
-        await store.keep("cy", "c", b"x" * 10_000, 60)
+        await store.keep("cy", "c", b"x" * 13_000, 60)
 
     assert [await store.read(key, 0, 1) for key in ("b", "a1", "a2", "a3")] == [b"x", None, b"x", b"x"]
 
