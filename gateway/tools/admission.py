@@ -1,7 +1,10 @@
 """Overload is answered at once, never queued. These counts outlast any one snapshot."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from weakref import WeakValueDictionary
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Operation
@@ -9,6 +12,8 @@ from rushlight.gateway.store.base import Store
 from rushlight.gateway.store.memory import MemoryStore
 from rushlight.policies.caller import Caller
 from rushlight.policies.rate_limits import RateLimit, spend
+
+_COMPUTING = 2  # Child processes that validate at once. Each may take a core and a gigabyte.
 
 
 class Admission:
@@ -18,6 +23,41 @@ class Admission:
         self._store, self._clock = store, clock
         self._own_counts = MemoryStore(0, 0, clock)
         self._running: Counter[str] = Counter()
+        self._held: defaultdict[str, dict[str, int]] = defaultdict(dict)  # By source, then by caller.
+        self._has_remote_callers = False
+        self._computing = asyncio.Semaphore(_COMPUTING)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def admit(
+        self, caller: Caller, operation: Operation, slots: int, rates: Sequence[RateLimit]
+    ) -> None:
+        """Raises `busy` or `rate_limited`. Otherwise `release` must follow."""
+        self._has_remote_callers |= caller.issuer != "local"
+        held, owner = self._held[operation.source], caller.identity
+        mine = held.get(owner, 0)
+        if (
+            mine
+            and self._has_remote_callers
+            and mine >= _share(slots, self._running[operation.source] - mine)
+        ):
+            message = f"You have your share of calls to {operation.source} running. Nothing ran; let one end."
+            raise ToolError("busy", message, retryable=True)
+        held[owner] = mine + 1
+        try:
+            await self.enter(caller, operation, slots, rates)
+        except BaseException:
+            self._forget(caller, operation)
+            raise
+
+    def release(self, caller: Caller, operation: Operation) -> None:
+        self._forget(caller, operation)
+        self.leave(operation)
+
+    def _forget(self, caller: Caller, operation: Operation) -> None:
+        held, owner = self._held[operation.source], caller.identity
+        held[owner] -= 1
+        if not held[owner]:
+            del held[owner]
 
     async def enter(
         self, caller: Caller, operation: Operation, slots: int, rates: Sequence[RateLimit]
@@ -37,8 +77,19 @@ class Admission:
     def leave(self, operation: Operation) -> None:
         self._running[operation.source] -= 1
 
+    @asynccontextmanager
+    async def turn_to_compute(self, caller: Caller) -> AsyncIterator[None]:
+        """The one queue. A caller has one place in it, so many calls of theirs delay only their own."""
+        async with self._turns.setdefault(caller.identity, asyncio.Lock()), self._computing:
+            yield
+
     async def _count(self, key: str, seconds: float) -> int:
         try:
             return await self._store.count(key, seconds)
         except ToolError:  # While the shared store is down, each replica enforces the limit by itself.
             return await self._own_counts.count(key, seconds)
+
+
+def _share(slots: int, others: int) -> int:
+    """A running call cannot be taken back, so room for the next caller has to be left beforehand."""
+    return (slots - others) // 2 if others else slots * 3 // 4

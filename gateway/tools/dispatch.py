@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable
-from typing import Any
+from typing import Any, cast
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -16,6 +16,7 @@ from rushlight.gateway.tools.details import details
 from rushlight.gateway.tools.explore import EXPLORE
 from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.tools.request import BadRequest, RequestContext, ToolRequest
+from rushlight.gateway.tools.results.lookalikes import looks_like_ours
 from rushlight.gateway.tools.search import search
 from rushlight.gateway.tools.snapshot import Snapshot
 
@@ -61,13 +62,15 @@ async def _answer(request: ToolRequest, tool: str, arguments: JsonObject) -> Jso
     except Exception:
         event.outcome = "internal"
         logger.exception("%s failed (id %s)", event.operation.name if event.operation else tool, event.id)
-        fault = ToolError("internal", "The tool failed unexpectedly. The gateway's log has the cause.")
-        return _failure(fault, event.id, snapshot.limits.reply_bytes)
+        message = "The tool failed unexpectedly. The gateway's log has the cause."
+        if event.action == "call" and event.operation and not event.operation.read_only:
+            message += " It may have run: check before repeating."
+        return _failure(ToolError("internal", message), event.id, snapshot.limits.reply_bytes)
     if isinstance(outcome, Question):
         event.outcome = "asked"
         return outcome
     event.outcome = "failed" if outcome.is_error else "ok"
-    return _reply(outcome)
+    return _reply(outcome, is_foreign=event.action in ("call", "read"))
 
 
 async def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Result | Question:
@@ -153,10 +156,11 @@ def _failure(error: ToolError, audit_id: str | None, max_bytes: int) -> JsonObje
     return {"content": [text_block(text)], "isError": True}
 
 
-def _reply(result: Result) -> JsonObject:
-    content = result.content
+def _reply(result: Result, *, is_foreign: bool) -> JsonObject:
+    content = cast(list[JsonObject], result.content)  # The limiter leaves no `Blob`.
+    is_noted = result.note or (is_foreign and looks_like_ours(content, is_error=result.is_error))
     reply: JsonObject = {
-        "content": [*content, text_block(to_json({"gateway": result.note}))] if result.note else content
+        "content": [*content, text_block(to_json({"gateway": result.note}))] if is_noted else content
     }
     if result.is_error:
         reply["isError"] = True

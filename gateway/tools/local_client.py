@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.text import exact_number, to_json
 from rushlight.gateway.calls import Question, text_block
 from rushlight.gateway.tools.dispatch import dispatch
 from rushlight.gateway.tools.files.base import Files
@@ -13,6 +14,9 @@ from rushlight.gateway.tools.names import CALL, DETAILS, SEARCH
 from rushlight.gateway.tools.request import RequestContext
 from rushlight.gateway.tools.snapshot import Snapshot
 from rushlight.policies.caller import Caller
+
+_ERROR = '{"error":{"code":'
+_NOTE = '{"gateway":{'
 
 Ask = Callable[[JsonObject], JsonObject]
 """Puts an elicitation (`message`, `requestedSchema`) to a person; gives back `action` and `content`."""
@@ -31,7 +35,8 @@ class Reply:
 
     @property
     def json(self) -> Any:
-        return json.loads(self.texts[0])
+        """The first text, parsed. A number that a float would change is a `Decimal`."""
+        return json.loads(self.texts[0], parse_float=exact_number)
 
     @property
     def failed(self) -> bool:
@@ -40,14 +45,19 @@ class Reply:
     @property
     def code(self) -> str | None:
         """The gateway's error code. None for a success, and for a failure in an operation's own words."""
-        ours = self.failed and self.texts and self.texts[0].startswith('{"error":{"code":')
-        return self.json["error"]["code"] if ours else None
+        alone = self.failed and len(self.result["content"]) == len(self.texts) == 1
+        return self.json["error"]["code"] if alone and self.texts[0].startswith(_ERROR) else None
 
     @property
     def note(self) -> JsonObject:
         """What the gateway added: `status`, `headers`, `total_bytes`, `shape`, `next`."""
-        noted = len(self.result["content"]) > 1 and self.texts and self.texts[-1].startswith('{"gateway":')
-        return json.loads(self.texts[-1])["gateway"] if noted else {}
+        return json.loads(self.texts[-1])["gateway"] if self.has_note else {}
+
+    @property
+    def has_note(self) -> bool:
+        """Whether the last block is the gateway's. An empty note follows text that could pass for one."""
+        content = self.result["content"]
+        return len(content) > 1 and content[-1]["type"] == "text" and content[-1]["text"].startswith(_NOTE)
 
 
 class LocalClient:
@@ -75,7 +85,10 @@ class LocalClient:
         if len(pages) == 1:
             return reply
         text = text_block("".join(page.texts[0] for page in pages))
-        return Reply(reply.result | {"content": [text, *reply.result["content"][1:-1]]})
+        content = [text, *reply.result["content"][1:-1]]
+        if reply.failed and text["text"].startswith(_ERROR):
+            content.append(text_block(to_json({"gateway": {}})))
+        return Reply(reply.result | {"content": content})
 
     async def tool(self, name: str, arguments: JsonObject, *, ask: Ask | None = None) -> Reply:
         context = RequestContext(self._caller, self._files)

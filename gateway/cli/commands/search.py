@@ -1,6 +1,5 @@
 """`search`, `details` and `call`: what an assistant would get, from a terminal."""
 
-import json
 import re
 import sys
 from collections.abc import Sequence
@@ -109,12 +108,14 @@ def expect_words(words: Sequence[str], most: int, wanted: str) -> None:
 
 def _show(reply: "Reply", as_json: bool) -> None:
     """With `--json`, the very text that an assistant gets: one block on each line."""
+    from rushlight.catalogue.text import to_json
+
     for block in reply.result["content"]:
+        is_note = reply.has_note and block is reply.result["content"][-1]
         if as_json:
-            click.echo(block["text"] if block["type"] == "text" else json.dumps(block))
-        else:
-            aside = reply.code is not None or (bool(reply.note) and block is reply.result["content"][-1])
-            click.echo(printable(_readable(block)), err=aside)
+            click.echo(block["text"] if block["type"] == "text" else to_json(block))
+        elif reply.note or not is_note:
+            click.echo(printable(_readable(block)), err=is_note or reply.code is not None)
     if reply.failed:
         raise click.exceptions.Exit(1)
 

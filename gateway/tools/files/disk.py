@@ -29,13 +29,16 @@ class DiskFiles(Files):
         held = len(blob.data) + sum(size for _, size, _ in self._written)
         while self._written and (held > limits.kept_bytes_per_caller or self._written[0][2] < time.time()):
             held -= self._remove_oldest()
+        path = None
         try:
             path = Path(tempfile.mkdtemp(prefix="rushlight-")) / safe_name(blob)
             self._written.append((path.parent, len(blob.data), time.time() + limits.kept_seconds))
             path.touch(0o600)
             await asyncio.to_thread(path.write_bytes, blob.data)
         except OSError as error:
-            raise ToolError("unavailable", f"{error.strerror}.") from None
+            if path:  # Part of a file would only keep the disk full.
+                shutil.rmtree(path.parent, ignore_errors=True)
+            raise ToolError("unavailable", f"The file could not be written ({error.strerror}).") from None
         return path.as_uri(), path.name
 
     def abandon(self) -> None:

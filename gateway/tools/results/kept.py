@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -14,13 +13,16 @@ from rushlight.catalogue.sealer import Sealer
 from rushlight.catalogue.text import json_size
 from rushlight.gateway.calls import Result, text_block
 from rushlight.gateway.config.limits import Limits
-from rushlight.gateway.store.base import Store
+from rushlight.gateway.store.base import Store, why_not_kept
 from rushlight.gateway.tools.results import shape
 from rushlight.gateway.tools.results.child_process import run_in_child
+from rushlight.gateway.tools.results.large import joined
+from rushlight.gateway.tools.results.lookalikes import EMPTY_NOTE_BYTES
 
 READ_RESULT = "read_result"
 _PURPOSE = "result"
-_SKETCHED_HERE_BYTES = 2_000_000  # A few milliseconds, or a tenth of a second for a list of digits.
+_SKETCHED_HERE_BYTES = 2_000_000
+_SKETCHED_HERE_VALUES = 100_000  # Within both, an outline takes a few tens of milliseconds at worst.
 _MAX_SELECTIONS = 4
 _SAMPLED_REPLIES = 2  # JSON longer than this many replies is better selected from than read through.
 _SAMPLE_SHARE = 5
@@ -46,7 +48,8 @@ class _Place(msgspec.Struct, array_like=True):
 
 def gone() -> ToolError:
     """One answer for a cursor that is forged, expired, someone else's or no longer allowed."""
-    return ToolError("invalid_cursor", "This cursor is not valid, or has expired. Call the tool again.")
+    message = "This cursor is not valid, or has expired. Call the tool again only if it changes nothing."
+    return ToolError("invalid_cursor", message)
 
 
 class KeptResults:
@@ -71,10 +74,13 @@ class KeptResults:
                 most //= _SAMPLE_SHARE
         place = _Place(secrets.token_urlsafe(9), len(call), len(text))
         try:
-            await self._store.keep(reader.owner, place.key, call + text, self._limits.kept_seconds)
+            await self._store.keep(
+                reader.owner, place.key, await joined([call, text]), self._limits.kept_seconds
+            )
         except ToolError as error:
             # The operation has run, so an error here would invite running it again.
-            note["hint"] = f"Cut short, and the rest is not available: {error.message}"
+            note.pop("shape", None)
+            note["hint"] = f"Cut short. The call ran, but the rest was not kept: {why_not_kept(error)}"
             return Result([text_block(_cut(text, self._room(note)).decode())], note=note)
         return self._page(reader, place, _cut(text, most), note)
 
@@ -90,7 +96,7 @@ class KeptResults:
             raise gone()
         if select:
             text = await self._select(reader, select, place)
-            if len(text) > self._limits.reply_bytes:
+            if len(text) > self._limits.reply_bytes - EMPTY_NOTE_BYTES:
                 return await self.first_page(reader, call, text, {}, selected=True)
             return Result.of_text(text.decode())
         start = place.call_bytes + place.offset
@@ -98,15 +104,12 @@ class KeptResults:
         return self._page(reader, place, ahead, {"total_bytes": place.text_bytes})
 
     async def _sketch(self, text: bytes) -> shape.Sketch | None:
-        if len(text) <= _SKETCHED_HERE_BYTES:
+        if len(text) <= _SKETCHED_HERE_BYTES and text.count(b",") <= _SKETCHED_HERE_VALUES:
             return shape.sketch_of(text)
         # The operation has run, so its result goes on without an outline if none can be made.
-        with suppress(OSError):
-            async with self._sketching:
-                code, output = await run_in_child(shape.__file__, text)
-            if code == 0 and (fields := msgspec.json.decode(output)):
-                return shape.Sketch(*fields)
-        return None
+        async with self._sketching:
+            code, output = await run_in_child(shape.__file__, [text])
+        return shape.Sketch(*fields) if code == 0 and (fields := msgspec.json.decode(output)) else None
 
     async def _read(self, place: _Place, start: int, end: int | None) -> bytes:
         if (data := await self._store.read(place.key, start, end)) is None:

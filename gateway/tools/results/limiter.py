@@ -1,23 +1,28 @@
 """Fits any operation's result into one reply."""
 
+import asyncio
 import base64
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
-
-import msgspec
+import heapq
+from dataclasses import dataclass, field
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
-from rushlight.catalogue.text import json_size, to_json
+from rushlight.catalogue.text import from_json, json_size
 from rushlight.gateway.calls import Blob, Result, text_block
 from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.store.base import why_not_kept
 from rushlight.gateway.tools.files.base import Files
+from rushlight.gateway.tools.results import same_value
+from rushlight.gateway.tools.results.child_process import run_in_child
 from rushlight.gateway.tools.results.kept import KeptResults, Reader
+from rushlight.gateway.tools.results.large import from_base64, joined, json_of, utf8
+from rushlight.gateway.tools.results.lookalikes import EMPTY_NOTE_BYTES, looks_like_ours
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # What models can look at.
 _MAX_INLINE = 5
 _MAX_BLOCKS = 200
+_COMPARED_HERE_BYTES = 300_000  # Parsed in a few tens of milliseconds at worst.
+_COMPARED_TEXTS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,29 +31,68 @@ class ResultLimiter:
 
     kept: KeptResults
     limits: Limits
+    _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def bound(self, result: Result, call: bytes, reader: Reader, files: Files) -> Result:
         """A result of plain content blocks that, with its note, is within `reply_bytes`."""
         worded, binary = await self._sorted_blocks(result.content, reader, files)
-        note, structured = self._fitting(result.note), result.structured
+        note, structured = self._fitting(result.note), None
         room = self.limits.reply_bytes - (json_size({"gateway": note}) if note else 0)
-        size = sum(_size(block, room) for block in worded.values())
-        if structured is not None:
-            whole = not note and size <= room and json_size(structured) <= room
+        size = room + 1 if len(worded) > _MAX_BLOCKS else sum(_size(block, room) for block in worded.values())
+        unsaid = b""  # What only the structured content holds, as JSON.
+        if result.structured is not None:
+            spelled = await json_of(result.structured)
             texts = [block["text"] for block in worded.values() if block["type"] == "text"]
-            if not texts or not (whole or any(_spells(text, structured) for text in texts)):
-                worded[len(result.content)] = spelled = text_block(to_json(structured))
-                size += _size(spelled, room)
-            structured = structured if whole and size <= room else None
-        if size <= room and len(worded) <= _MAX_BLOCKS:
-            blocks = [block for _, block in sorted((worded | binary).items())] if binary else worded.values()
-            return Result(list(blocks), result.is_error, structured, note)
+            whole = not note and size <= room and len(spelled) <= room
+            if not texts or not (whole or await self._repeated(texts, spelled)):
+                unsaid, size = spelled, size + len(spelled)
+            if whole:
+                structured = from_json(spelled)
+        if size <= room:
+            blocks = (
+                [block for _, block in sorted((worded | binary).items())] if binary else [*worded.values()]
+            )
+            if unsaid:
+                blocks.append(text_block(unsaid.decode()))
+            if (
+                note
+                or size <= room - EMPTY_NOTE_BYTES
+                or not looks_like_ours(blocks, is_error=result.is_error)
+            ):
+                return Result([*blocks], result.is_error, structured, note)
 
-        text = "\n".join(map(_text_of, worded.values())).encode(errors="backslashreplace")
-        if len(text) > self.limits.result_bytes:
-            raise self._too_large()
-        page = await self.kept.first_page(reader, call, text, note)
+        page = await self.kept.first_page(reader, call, await self._text(worded, unsaid), note)
         return Result([*page.content, *binary.values()], result.is_error, note=page.note)
+
+    async def _text(self, worded: dict[int, JsonObject], unsaid: bytes) -> bytes:
+        """The blocks, each on a new line. Raises `too_large`."""
+        pieces, size = [], len(unsaid)
+        for block in worded.values():
+            text = block.get("resource", block).get("text")
+            pieces += [b"\n", await (json_of(block) if text is None else utf8(text))]
+            size += len(pieces[-1])
+            await asyncio.sleep(0)
+        if size > self.limits.result_bytes:
+            raise self._too_large()
+        return await joined([*pieces, b"\n", unsaid][1:] if unsaid else pieces[1:])
+
+    async def _repeated(self, texts: list[str], structured: bytes) -> bool:
+        """Whether one of `texts` says it all already. In doubt it does not, so that nothing is lost."""
+        for given in heapq.nlargest(_COMPARED_TEXTS, texts, key=len):
+            text = await utf8(given)
+            if text == structured:
+                return True
+            if len(text) + len(structured) <= _COMPARED_HERE_BYTES:
+                if same_value.repeats(text, structured):
+                    return True
+            elif len(text) > len(structured) // 10:  # Escapes lengthen a text six times at most.
+                async with self._comparing:
+                    code, _ = await run_in_child(
+                        same_value.__file__, [structured, text], str(len(structured))
+                    )
+                if code == 0:
+                    return True
+        return False
 
     async def _sorted_blocks(
         self, content: list[JsonObject | Blob], reader: Reader, files: Files
@@ -57,10 +101,12 @@ class ResultLimiter:
         worded: dict[int, JsonObject] = {}
         binary: dict[int, JsonObject] = {}
         for position, block in enumerate(content):
+            if position % _MAX_BLOCKS == _MAX_BLOCKS - 1:
+                await asyncio.sleep(0)
             if isinstance(block, dict) and block["type"] == "text":
                 is_long = len(block["text"]) > self.limits.reply_bytes  # Encoded once, when it is kept.
                 worded[position] = block if is_long else block | {"text": _encodable(block["text"])}
-            elif (blob := block if isinstance(block, Blob) else _blob_in(block)) is None:
+            elif (blob := block if isinstance(block, Blob) else await _blob_in(block)) is None:
                 assert isinstance(block, dict)
                 worded[position] = block
             elif len(blob.data) > self.limits.result_bytes:
@@ -94,23 +140,28 @@ class ResultLimiter:
 
     def _too_large(self) -> ToolError:
         limit = f"{self.limits.result_bytes:,} bytes"
-        return ToolError("too_large", f"The tool ran, but its result is over {limit}. Ask for less.")
+        advice = "Do not repeat a call that changes something; otherwise ask for less."
+        return ToolError("too_large", f"The tool ran, but its result is over {limit}. {advice}")
 
 
 async def _link(blob: Blob, reader: Reader, files: Files) -> JsonObject:
     try:
         uri, name = await files.publish(reader.owner, blob)
     except ToolError as error:
-        return text_block(f"The tool ran, but its {len(blob.data):,} bytes were not kept: {error.message}")
+        return text_block(
+            f"The tool ran, but its {len(blob.data):,} bytes were not kept: {why_not_kept(error)}"
+        )
     size, media_type = len(blob.data), blob.media_type
     return {"type": "resource_link", "uri": uri, "name": name, "mimeType": media_type, "size": size}
 
 
-def _blob_in(block: JsonObject) -> Blob | None:
+async def _blob_in(block: JsonObject) -> Blob | None:
     holder = block.get("resource", block)
     data = holder.get("data", holder.get("blob"))
     return (
-        None if data is None else Blob(base64.b64decode(data), holder.get("mimeType") or Blob(b"").media_type)
+        None
+        if data is None
+        else Blob(await from_base64(data), holder.get("mimeType") or Blob(b"").media_type)
     )
 
 
@@ -122,21 +173,7 @@ def _encodable(text: str) -> str:
 def _size(block: JsonObject, room: int) -> int:
     """Exact as far as `room`."""
     if block["type"] != "text":
-        return json_size(block)
+        held = len(block.get("resource", block).get("text") or "")
+        return held if held > room else json_size(block)
     text: str = block["text"]
     return len(text) if text.isascii() or len(text) > room else len(text.encode())
-
-
-def _text_of(block: JsonObject) -> str:
-    text: str | None = block.get("resource", block).get("text")
-    return to_json(block) if text is None else text
-
-
-def _spells(text: str, structured: Any) -> bool:
-    # Servers wrap what is not an object in {"result": …}.
-    with suppress(ValueError, RecursionError):
-        return structured == {"result": text} or structured in (
-            value := msgspec.json.decode(text),
-            {"result": value},
-        )
-    return False

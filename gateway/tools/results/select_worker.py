@@ -1,51 +1,31 @@
 """Applies a JMESPath expression to JSON, digits intact. As a program: expression, newline, JSON on stdin."""
 
 import sys
-from typing import Any
 
 import jmespath
 import msgspec
 
-MEMORY_BYTES = 2_000_000_000
-
-# JMESPath's functions recognise a number by the name of its type.
-_Spelled: Any = type("float", (float,), {"__slots__": ("spelling",)})
-
-
-def _number(spelling: str) -> Any:
-    number = _Spelled(spelling)
-    number.spelling = spelling
-    return number
-
-
-def _spelling(number: Any) -> msgspec.Raw:
-    if not isinstance(number, _Spelled):
-        raise TypeError("an expression reference is not a value")
-    return msgspec.Raw(number.spelling.encode())
+from rushlight.gateway.tools.results import exact_jmespath
+from rushlight.gateway.tools.results.child_limits import limit_resources
 
 
 def evaluate(expression: str, text: bytes) -> bytes:
     """Raises `ValueError` with a message for the caller."""
     try:
-        document = msgspec.json.Decoder(float_hook=_number).decode(text)
+        document = exact_jmespath.decode(text)
     except (msgspec.DecodeError, RecursionError):
         raise ValueError("this result is not JSON, so read it page by page") from None
+    except ArithmeticError:
+        raise ValueError("this result has a number out of range, so read it page by page") from None
     try:
-        return msgspec.json.encode(jmespath.search(expression, document), enc_hook=_spelling)
+        return exact_jmespath.encode(exact_jmespath.search(expression, document))
     except jmespath.exceptions.JMESPathTypeError as error:  # Its own message holds the whole value.
         wanted = " or ".join(error.expected_types)
         raise ValueError(f"{error.function_name}() needs {wanted}, and got {error.actual_type}") from None
-    except (TypeError, OverflowError, RecursionError) as error:
+    except ArithmeticError:
+        raise ValueError("a number has too many digits to work with exactly") from None
+    except (TypeError, RecursionError) as error:
         raise ValueError(str(error)) from None
-
-
-def limit_resources() -> None:
-    """Caps this process's memory and CPU time for good, so it is for a child process. Linux only."""
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))  # In case the gateway is killed first.
 
 
 def _main() -> None:

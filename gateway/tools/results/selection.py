@@ -12,6 +12,7 @@ from rushlight.gateway.tools.results import select_worker
 from rushlight.gateway.tools.results.child_process import run_in_child
 
 _INLINE_WORK = 3_000_000  # Bytes times steps: a few tens of milliseconds at worst.
+_INLINE_VALUES = 100_000  # Values times steps, for a result of many tiny ones.
 _GROWING_FUNCTIONS = ("join", "to_string", "merge")
 
 
@@ -19,7 +20,8 @@ async def select(expression: str, text: bytes, max_bytes: int) -> bytes:
     """Costly work goes to a child process, whose output `max_bytes` bounds. Raises `ToolError`."""
     try:
         tree = jmespath.compile(expression).parsed
-        if len(text) * _steps(tree) * _growth(tree) <= _INLINE_WORK:
+        passes = _steps(tree) * _growth(tree)
+        if len(text) * passes <= _INLINE_WORK and text.count(b",") * passes <= _INLINE_VALUES:
             return select_worker.evaluate(expression, text)
         return await _in_own_process(expression, text, max_bytes)
     except (ValueError, RecursionError) as error:
@@ -47,7 +49,7 @@ def _growth(node: Any) -> float:
 
 
 async def _in_own_process(expression: str, text: bytes, max_bytes: int) -> bytes:
-    given = msgspec.json.encode(expression) + b"\n" + text
+    given = [msgspec.json.encode(expression), b"\n", text]
     code, output = await run_in_child(select_worker.__file__, given, str(max_bytes))
     if code == 0:
         return output

@@ -97,7 +97,7 @@ def _write(shape: Shape, depth: int) -> str:
 
 
 if __name__ == "__main__":
-    from rushlight.gateway.tools.results.select_worker import limit_resources
+    from rushlight.gateway.tools.results.child_limits import limit_resources
 
     limit_resources()
     sys.stdout.buffer.write(msgspec.json.encode(sketch_of(sys.stdin.buffer.read())))
