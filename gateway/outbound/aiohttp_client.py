@@ -1,11 +1,15 @@
 """Requests over pooled connections."""
 
+import asyncio
+import io
 import os
 import ssl
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
+from rushlight.gateway.outbound.compression import ACCEPT_ENCODING, Inflater
 from rushlight.gateway.outbound.http_policy import HttpPolicy, proxy_for
 from rushlight.gateway.outbound.messages import (
     CutOff,
@@ -19,6 +23,31 @@ from rushlight.gateway.outbound.messages import (
 HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.
 
 
+class _Reply(aiohttp.ClientResponse):
+    """Knows how its connection ended. aiohttp takes a reset for the end of a body that has no length."""
+
+    _lost: asyncio.Future[None] | None = None
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        self._lost = None if connection.protocol is None else connection.protocol.closed
+        if self._lost:
+            self._lost.remove_done_callback(_failed)  # A connection serves many replies.
+            self._lost.add_done_callback(_failed)
+        return await super().start(connection)
+
+    @property
+    def was_reset(self) -> bool:
+        is_framed = (
+            "content-length" in self.headers or "chunked" in self.headers.get("transfer-encoding", "").lower()
+        )
+        return bool(not is_framed and self._lost and self._lost.done() and _failed(self._lost))
+
+
+def _failed(lost: asyncio.Future[None]) -> bool:
+    """Asking also keeps asyncio from logging the exception."""
+    return not lost.cancelled() and lost.exception() is not None
+
+
 class AiohttpTransport:
     """The `Transport` for real networks. It keeps no cookies, and must be made inside the event loop."""
 
@@ -29,7 +58,9 @@ class AiohttpTransport:
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, connect=policy.connect_seconds),
-            headers={"User-Agent": "rushlight"},
+            headers={"User-Agent": "rushlight", "Accept-Encoding": ACCEPT_ENCODING},
+            auto_decompress=False,
+            response_class=_Reply,
             max_field_size=HEADER_BYTES,
         )
 
@@ -88,12 +119,21 @@ async def _read(reply: aiohttp.ClientResponse, limit: int) -> Response:
     for name, value in reply.headers.items():
         name = name.lower()
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    chunks = []
-    size = 0
-    while size <= limit and (chunk := await reply.content.readany()):
-        chunks.append(chunk)
-        size += len(chunk)
-    return Response(reply.status, headers, b"".join(chunks), size <= limit)
+    body = io.BytesIO()  # It grows in place, and gives up its bytes without a copy.
+    inflater = None
+    while chunk := await reply.content.readany():
+        inflater = inflater or Inflater.of(headers.get("content-encoding", ""))
+        for count, piece in enumerate(inflater.feed(chunk) if inflater else (chunk,)):
+            body.write(piece)
+            if body.tell() > limit:
+                return Response(reply.status, headers, body.getvalue(), complete=False)
+            if count:
+                await asyncio.sleep(0)
+    if inflater:
+        inflater.finish()
+    elif body.tell() and isinstance(reply, _Reply) and reply.was_reset:
+        raise CutOff("the connection was reset in the middle of its answer")
+    return Response(reply.status, headers, body.getvalue())
 
 
 def _failure(error: Exception, connect_seconds: float) -> NotSent | CutOff:

@@ -3,10 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Blob, Call, Handler, Progress, Question, Result
-from rushlight.gateway.system.masking import has_secrets, mask, masked, masked_steps
-from rushlight.gateway.system.steps import Steps, in_turns
+from rushlight.gateway.system.masking import has_secrets, mask, mask_steps, masked, masked_steps
+from rushlight.gateway.system.steps import Steps, decode_steps, in_turns
+
+_PROSE = frozenset({"description", "summary", "title", "default", "example", "examples"})
 
 
 async def run_masked(handler: Handler, call: Call) -> Result | Question:
@@ -24,6 +28,13 @@ async def run_masked(handler: Handler, call: Call) -> Result | Question:
     return await in_turns(_result(outcome))
 
 
+def masked_prose(value: Any) -> Any:
+    """A description of operations, with what is only read masked. Names and routes must stay to be called."""
+    if isinstance(value, dict):
+        return {key: masked(item) if key in _PROSE else masked_prose(item) for key, item in value.items()}
+    return list(map(masked_prose, value)) if isinstance(value, list) else value
+
+
 def _masked_progress(report: Progress) -> Progress:
     async def masked_report(progress: float, total: float | None = None, message: str | None = None) -> None:
         await report(progress, total, message and mask(message))
@@ -32,6 +43,11 @@ def _masked_progress(report: Progress) -> Progress:
 
 
 def _result(result: Result) -> Steps[Result]:
+    if isinstance(result.structured, msgspec.Raw):  # Too large to have been parsed.
+        text = yield from decode_steps(memoryview(result.structured), "utf-8")
+        if (safe_text := (yield from mask_steps(text))) is not text:
+            yield
+            result = replace(result, structured=msgspec.Raw(safe_text.encode()))
     said = [[_said(block) for block in result.content], result.structured, result.note]
     if (safe := (yield from masked_steps(said))) is said:
         return result

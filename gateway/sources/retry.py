@@ -4,6 +4,20 @@ from enum import Enum, auto
 
 _FIRST_RETRY_SECONDS = 1.0
 _LAST_RETRY_SECONDS = 60.0
+# As in google/rpc/code.proto, except that gRPC has no status which promises that a write was not run.
+_GRPC_AS_HTTP = {
+    "UNKNOWN": 500,
+    "INTERNAL": 500,
+    "DATA_LOSS": 500,
+    "CANCELLED": 502,
+    "UNAVAILABLE": 503,
+    "RESOURCE_EXHAUSTED": 503,  # It can be about the response.
+    "ABORTED": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
+
+MAY_HAVE_RUN = "It was sent, and may have run: check before repeating."
+HAS_RUN = "The call was carried out: do not repeat it."
 
 
 class Fate(Enum):
@@ -18,28 +32,25 @@ class Fate(Enum):
 
 
 def retryable(fate: Fate, *, safe: bool) -> bool:
-    """The value of an error's `retryable`. An operation is `safe` if running it twice does no harm."""
+    """The value of an error's `retryable`. An operation is `safe` only if it is known to be a read."""
     return fate is Fate.NOT_RUN or (fate is Fate.MAY_HAVE_RUN and safe)
 
 
-def api_fate(status: int, *, has_retry_after: bool) -> Fate:
-    """Of an HTTP API's error. Only two statuses say that a write was not carried out."""
+def http_fate(status: int | None, *, has_retry_after: bool = False) -> Fate:
+    """The one table for every kind of source. Only two statuses say that a write was not carried out."""
     if status in (408, 429):
         return Fate.NOT_RUN
     return Fate.MAY_HAVE_RUN if has_retry_after or status in (500, 502, 503, 504) else Fate.PERMANENT
 
 
-def mcp_fate(status: int | None) -> Fate:
-    """Of an MCP server's error, which has a status only over HTTP."""
-    if status == 429:
-        return Fate.NOT_RUN
-    return Fate.MAY_HAVE_RUN if status in (502, 503, 504) else Fate.PERMANENT
+def grpc_as_http(status: str) -> int | None:
+    """The HTTP status by which a gRPC status is judged. None for a refusal, which would come again."""
+    return _GRPC_AS_HTTP.get(status)
 
 
-def grpc_fate(status: str) -> Fate:
-    """No status promises that a write was not carried out: RESOURCE_EXHAUSTED can be about the response."""
-    passing = status in ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "ABORTED")
-    return Fate.MAY_HAVE_RUN if passing else Fate.PERMANENT
+def after_status(status: int | None, *, safe: bool) -> str:
+    """What an error must add for a write. Any 5xx may come from a proxy, after the work was done."""
+    return f"\n{MAY_HAVE_RUN}" if status and status >= 500 and not safe else ""
 
 
 def retry_seconds(earlier_failures: int) -> float:

@@ -24,8 +24,14 @@ _WORD = r"(?:[A-Z]?[a-z]{1,18}|[A-Z]{1,19})"
 _PATH = r"(?:[~.]|\.\.)/.*|[A-Za-z]:[\\/].*|/[A-Z]?[a-z_.-]{2,19}(?:/[^+=]*)?"
 _PLAIN = re.compile(rf"{_WORD}|-?[0-9]{{1,19}}(?:\.[0-9]{{1,19}})?|{_PATH}")
 _PART = rf"(?:{_WORD}|[0-9]{{1,4}}|v[0-9]{{1,2}}(?:[a-z]{{1,7}}[0-9]?)?)"
+_NAME = re.compile(rf"(?=.{{,23}}$){_PART}(?:[-_ ./]{_PART}){{,2}}")  # `acme-corp`, but also `open-sesame`.
+_HOLDS_A_NAME = re.compile(
+    r"account|branch|bucket|database|env|host|locale|mode|name|org|owner|project|region|repo|schema|team"
+    r"|tenant|user|version|workspace|zone",
+    re.IGNORECASE,
+)
 _DATA = re.compile(
-    rf"(?=.{{,23}}$){_PART}(?:[-_ ./]{_PART}){{,2}}"  # A name, such as `eu-west-1` or `Jane Anderson`.
+    r"(?=.{,23}$)(?:[a-z]+_[a-z]+|[A-Z][a-z]+(?:[ /][A-Z][a-z]+)+|[a-z]{2}(?:-[a-z]+)+-[0-9])"
     r"|(?=.{,25}$)v?[0-9]{1,5}(?:[-.:T][0-9]{1,5})+Z?"  # A date, a version or an address.
     r"|(?:[a-z.+_-]+@)?(?:[a-z-]{1,19}[0-9]{,3}\.)+[a-z]{2,8}(?::[0-9]+)?|localhost:[0-9]+"
     r"|(?:application|text)/[a-z0-9.+-]+"
@@ -44,16 +50,18 @@ class Part(NamedTuple):
     value: str
     is_credential: bool
     """False if it is only suspected, for its name or because it came from `${…}`."""
+    may_be_a_name: bool = True
+    """Whether a few joined words are more likely a name here than a passphrase."""
 
     @property
     def is_plain(self) -> bool:
         """Whether masking it would garble honest text, and by that give it away."""
-        value = self.value
-        if len(value) < MIN_SECRET or _PLAIN.fullmatch(_unaccented(value)):
+        value = _unaccented(self.value)
+        if len(value) < MIN_SECRET or _PLAIN.fullmatch(value):
             return True
         if self.is_credential or any(map(_names_credential, re.split(r"[\W_]", value))):
             return False
-        return bool(_DATA.fullmatch(_unaccented(value)))
+        return bool(_DATA.fullmatch(value) or (self.may_be_a_name and _NAME.fullmatch(value)))
 
 
 @lru_cache(maxsize=1024)
@@ -71,6 +79,8 @@ def parts_of(name: str, text: str, inserted: Iterable[tuple[str, str]] = ()) -> 
         if not value or (any(value in host for host in hosts) and not _names_credential(origin)):
             continue
         found = list(_written(origin, value, suspect=True))
+        if not _HOLDS_A_NAME.search(f"{name} {origin}"):
+            found = [part._replace(may_be_a_name=part.value != value) for part in found]
         parts += found
         # Only whole tokens are masked, and in `/bot${TOKEN}` the token starts before the value.
         glued = re.search(rf"[A-Za-z0-9]*{re.escape(value)}[A-Za-z0-9]*", text) if value != text else None

@@ -8,14 +8,23 @@ from itertools import accumulate
 
 MAX_ESCAPE = 12  # Characters that one character can take: a surrogate pair, or four percent-encoded bytes.
 
-_MAX_DEPTH = 3  # A URL in the query of a URL, in a JSON string.
 _HEX = "[0-9A-Fa-f]"
 _TRAIL = f"(?:%[89ABab]{_HEX})"
-_ESCAPE = re.compile(
-    rf"""(\\(?:u[Dd][89ABab]{_HEX}{{2}}\\u[Dd][C-Fc-f]{_HEX}{{2}}|u{_HEX}{{4}}|x{_HEX}{{2}}|["'\\/bfnrt])"""
-    rf"|%(?:[CDcd]{_HEX}{_TRAIL}|[Ee]{_HEX}{_TRAIL}{{2}}|[Ff][0-4]{_TRAIL}{{3}}|{_HEX}{{2}})"
-    rf"|&(?:amp|lt|gt|quot|apos|#[0-9]{{1,7}}|#[Xx]{_HEX}{{1,6}});"
-    r"|\x1b\[[0-9;]{0,20}m)"  # A terminal's colour ends in a letter, which is no part of the next word.
+_BACKSLASH = re.compile(
+    rf"""(\\(?:u[Dd][89ABab]{_HEX}{{2}}\\u[Dd][C-Fc-f]{_HEX}{{2}}|u{_HEX}{{4}}|x{_HEX}{{2}}|["'\\/bfnrt]))"""
+)
+_PERCENT = re.compile(
+    rf"(%(?:[CDcd]{_HEX}{_TRAIL}|[Ee]{_HEX}{_TRAIL}{{2}}|[Ff][0-4]{_TRAIL}{{3}}|{_HEX}{{2}}))"
+)
+_ENTITY = re.compile(rf"(&(?:amp|lt|gt|quot|apos|#[0-9]{{1,7}}|#[Xx]{_HEX}{{1,6}});)")
+_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,20}m)")  # It ends in a letter, which is no part of the next word.
+# As they nest, from the outside in: JSON in JSON, markup, a URL in a URL, and JSON in that.
+_LEVELS = (
+    *[("\\", _BACKSLASH)] * 2,
+    ("\x1b", _COLOUR),
+    ("&", _ENTITY),
+    *[("%", _PERCENT)] * 2,
+    ("\\", _BACKSLASH),
 )
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 
@@ -47,11 +56,10 @@ class Unescaped:
 def unescaped(text: str) -> list[Unescaped]:
     """Each level of escapes in `text`, the outermost first."""
     levels: list[Unescaped] = []
-    while len(levels) < _MAX_DEPTH and ("\\" in text or "%" in text or "&" in text or "\x1b" in text):
-        if len(parts := _ESCAPE.split(text)) == 1:
-            break
-        levels.append(Unescaped(parts))
-        text = levels[-1].text
+    for mark, escape in _LEVELS:
+        if mark in text and len(parts := escape.split(text)) > 1:
+            levels.append(Unescaped(parts))
+            text = levels[-1].text
     return levels
 
 

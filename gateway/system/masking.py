@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any
 
 from rushlight.gateway.system.escapes import MAX_ESCAPE, unescaped
-from rushlight.gateway.system.steps import Steps, at_once
+from rushlight.gateway.system.steps import Steps, at_once, join_steps
 
 MASK = "[secret]"
 MIN_SECRET = 8  # Masking shorter values would garble ordinary text.
@@ -134,9 +134,7 @@ def mask_steps(text: str) -> Steps[str]:
         if found or pieces:
             pieces.append("".join([*found, text[done:last]]))
             done = max(done, last)
-    if len(pieces) > 1:
-        yield
-    return "".join(pieces) if pieces else text
+    return (yield from join_steps(pieces)) if pieces else text
 
 
 def masked_steps(value: Any) -> Steps[Any]:

@@ -11,11 +11,9 @@ from pydantic_core import core_schema
 from rushlight.gateway.system.credentials import names_secret, parts_of
 from rushlight.gateway.system.file_version import FileVersion, file_version
 from rushlight.gateway.system.logs import mask_logs
-from rushlight.gateway.system.masking import MASK, Hold, remember
-from rushlight.gateway.system.masking import mask as _mask
-from rushlight.gateway.system.masking import masked as _masked
+from rushlight.gateway.system.masking import MASK, Hold, mask, remember
 
-__all__ = ["MASK", "Interpolated", "Secret", "holds_secret", "mask", "masked", "names_secret", "remember"]
+__all__ = ["Interpolated", "Secret", "holds_secret", "mask", "names_secret", "remember"]
 
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
 _KEPT_VERSIONS = 16  # A key that was rotated out may still work, and calls that sent it may still be running.
@@ -139,16 +137,4 @@ class Secret:
 
 def holds_secret(variable: str, value: str) -> bool:
     """Whether an environment variable fills a secret setting, or has a secret in it."""
-    return variable in _variables or _mask(value) != value
-
-
-def mask(text: str, values: Any = ()) -> str:
-    """`masking.mask`, with `values` held too."""
-    hold = Hold(*values)
-    return _mask(text) if hold else text
-
-
-def masked(value: Any, values: Any = ()) -> Any:
-    """`masking.masked`, with `values` held too."""
-    hold = Hold(*values)
-    return hold and _masked(value)
+    return variable in _variables or mask(value) != value

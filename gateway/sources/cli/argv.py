@@ -10,6 +10,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.sources.cli.schemas import keyed_flags
 from rushlight.gateway.sources.cli.tree import Command, Flag
+from rushlight.gateway.sources.numbers import whole_if_integral
 
 _OFF = ("", "0", "false", "f", "no", "n", "off")
 _NEGATIVE = re.compile(r"-[0-9]+|-[0-9]*\.[0-9]+")
@@ -92,7 +93,7 @@ class _Speller:
     def _text(self, value: Any, where: str) -> str:
         if isinstance(value, bool):
             return "true" if value else "false"
-        text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        text = str(whole_if_integral(value))
         if "\0" in text:
             _refuse(where, "a command line cannot hold a NUL character")
         try:

@@ -1,25 +1,27 @@
 """One run of the program for each call."""
 
 import asyncio
+import codecs
 import errno
 import os
 import shutil
 import sys
 from collections.abc import Sequence
 
-import msgspec
-
 from rushlight.catalogue.errors import ToolError
-from rushlight.gateway.calls import Result, text_block
+from rushlight.catalogue.text import to_json
+from rushlight.gateway.calls import Blob, Result, text_block
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.cli.settings import CliSettings
 from rushlight.gateway.sources.processes import ProcessGroup
-from rushlight.gateway.system.masking import mask
+from rushlight.gateway.system.masking import mask_steps
 from rushlight.gateway.system.secrets import holds_secret
+from rushlight.gateway.system.steps import Steps, in_turns
 
 # Another source's `env` may mention these, which does not make them secrets.
 _ALWAYS_INHERITED = ("HOME", "PATH", "PWD", "TMPDIR", "USER", "USERPROFILE", "SYSTEMROOT")
 _SLACK_BYTES = 16_000  # Held beyond the limit, so that a secret is masked before it can be cut in two.
+_KILLED = "A signal ended the program, which may have done some of its work: check before repeating it."
 _STREAMS = {2: "stderr", 1: "stdout"}  # The first page of a long result should say what went wrong.
 
 
@@ -51,7 +53,7 @@ class Runner:
         finally:
             await process.stop()
             self._running.discard(process)
-        return output.result(process.exit_code)
+        return await in_turns(output.result(process.exit_code))
 
     async def close(self) -> None:
         await asyncio.gather(*(process.stop() for process in self._running))
@@ -89,14 +91,23 @@ class _Output:
         held += data[: self._limit + _SLACK_BYTES - len(held)]
         self._sizes[descriptor] += len(data)
 
-    def result(self, exit_code: int | None) -> Result:
-        texts, dropped = {}, {}
+    def result(self, exit_code: int | None) -> Steps[Result]:
+        """A stream that is not UTF-8 comes as a file of its name, and has no key in the JSON."""
+        texts, dropped, files = {}, {}, []
         for descriptor, name in _STREAMS.items():
+            held, size = self._held[descriptor], self._sizes[descriptor]
             share = max(self._limit // 2, self._limit - self._sizes[3 - descriptor])
-            texts[name] = mask(self._held[descriptor].decode(errors="replace"))
-            if self._sizes[descriptor] > share:
-                texts[name] = texts[name].encode()[:share].decode(errors="ignore")
-                dropped[name] = self._sizes[descriptor] - share
+            if size > share:
+                dropped[name] = size - share
+            try:
+                # Where the stream was cut, half a character at its end is not the program's fault.
+                text, _ = codecs.utf_8_decode(held, "strict", size == len(held))
+            except UnicodeError:
+                files.append(Blob(bytes(held[:share]), name=name))
+                continue
+            if size > share:
+                text = (yield from mask_steps(text)).encode()[:share].decode(errors="ignore")
+            texts[name] = text
         value = {"exitCode": exit_code} | ({"droppedBytes": dropped} if dropped else {}) | texts
-        text = msgspec.json.encode(value).decode()
-        return Result([text_block(text)], is_error=exit_code != 0, structured=value)
+        note = {"warning": _KILLED} if exit_code is None or exit_code < 0 else {}
+        return Result([text_block(to_json(value)), *files], exit_code != 0, value, note)

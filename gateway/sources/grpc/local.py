@@ -18,7 +18,7 @@ from rushlight.gateway.sources.grpc.contexts import AioContext, CallDetails, Met
 from rushlight.gateway.sources.grpc.descriptors import comments_in, read_set
 from rushlight.gateway.sources.grpc.methods import GrpcSource
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
-from rushlight.gateway.sources.grpc.statuses import Failure, too_large
+from rushlight.gateway.sources.grpc.statuses import Failure, TooLarge
 from rushlight.gateway.sources.threads import Threads, ordinary
 
 _NO_COMMENT = "Missing associated documentation comment in .proto file."
@@ -60,7 +60,7 @@ class LocalSource(GrpcSource):
         # A task has its own context variables, so one caller's identity never outlasts the call.
         response = await asyncio.create_task(self._serve(origin, request, metadata, call))
         if len(response) > self.environment.limits.result_bytes:
-            raise too_large(self.environment.limits.result_bytes)
+            raise TooLarge
         return response
 
     async def _serve(self, origin: str, request: bytes, metadata: dict[str, str], call: Call) -> bytes:

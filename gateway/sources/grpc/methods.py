@@ -23,7 +23,7 @@ from rushlight.gateway.sources.grpc import protojson
 from rushlight.gateway.sources.grpc.descriptors import Comments
 from rushlight.gateway.sources.grpc.schemas import message_schema, request_schema
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
-from rushlight.gateway.sources.grpc.statuses import Failure, tool_error
+from rushlight.gateway.sources.grpc.statuses import Failure, TooLarge, too_large, tool_error
 from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.system.masking import mask
 
@@ -57,7 +57,7 @@ class GrpcSource(Source):
 
     @abstractmethod
     async def invoke(self, origin: str, request: bytes, metadata: dict[str, str], call: Call) -> bytes:
-        """Raises `Failure` or `ToolError`."""
+        """Raises `Failure`, `TooLarge` or `ToolError`."""
 
     def loaded(
         self, methods: Sequence[MethodDescriptor], comments: Comments, skipped: Sequence[Skipped] = ()
@@ -92,9 +92,11 @@ class GrpcSource(Source):
                 error.extra["signature"] = brief.signature(operation.name, schema)
                 raise
             response = await self._exchange(operation, request, call)
-            read = partial(protojson.decode, method.output_type, response)
-            value = read() if len(response) <= _INLINE_BYTES else await asyncio.to_thread(read)
-            return Result.of_text(to_json(value))
+            if len(response) <= _INLINE_BYTES:
+                return Result.of_text(to_json(protojson.decode(method.output_type, response)))
+            return Result.of_text(
+                await asyncio.to_thread(protojson.decode_large, method.output_type, response)
+            )
 
         returns = cache(partial(message_schema, method.output_type, comments))
         return Definition(comments.get(method.full_name, ""), schema, partial(run_masked, handler), returns)
@@ -109,7 +111,9 @@ class GrpcSource(Source):
             if failure.code is StatusCode.DEADLINE_EXCEEDED and left < _CLOCK_SLACK_SECONDS:
                 # The deadline is the call path's own, so let that report it, whichever timer fired first.
                 await asyncio.sleep(2 * _CLOCK_SLACK_SECONDS)
-            raise tool_error(failure.code, mask(str(failure)), operation.annotations) from None
+            raise tool_error(failure.code, mask(str(failure)), operation.read_only) from None
+        except TooLarge:
+            raise too_large(self.environment.limits.result_bytes, operation.read_only) from None
 
 
 def _entry(method: Any, comments: Comments) -> Entry:

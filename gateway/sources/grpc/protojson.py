@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -15,8 +16,11 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.error_messages import Path, spelled
 from rushlight.catalogue.text import clip, to_json
 from rushlight.gateway.sources.grpc.schemas import is_boxed
+from rushlight.gateway.system.steps import at_once, join_steps
 
 _FAULTS = (json_format.Error, DecodeError, EncodeError, TypeError, ValueError, OverflowError, KeyError)
+_DOUBLE_DIGITS = 17  # Enough to spell any double, and what many programs print.
+_STEP_VALUES = 1_000
 
 
 def encode(descriptor: Any, arguments: JsonObject) -> bytes:
@@ -24,7 +28,7 @@ def encode(descriptor: Any, arguments: JsonObject) -> bytes:
     given, path = (arguments["value"], ("value",)) if is_boxed(descriptor) else (arguments, ())
     pool, message = descriptor.file.pool, GetMessageClass(descriptor)()
     try:
-        json_format.ParseDict(given, message, descriptor_pool=pool)
+        json_format.ParseDict(_as_floats(given), message, descriptor_pool=pool)
         read = json_format.MessageToDict(
             message, always_print_fields_with_no_presence=True, descriptor_pool=pool
         )
@@ -38,6 +42,23 @@ def encode(descriptor: Any, arguments: JsonObject) -> bytes:
     return data
 
 
+def _as_floats(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_floats, value))
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _is_kept(given: int | float | Decimal, read: int | float) -> bool:
+    """A fraction is rounded to its field's type, but digits beyond a double's are not dropped in silence."""
+    if isinstance(given, Decimal):
+        return len(bytes(given.as_tuple().digits).rstrip(b"\0")) <= _DOUBLE_DIGITS and (
+            read != 0 or given == 0
+        )
+    return isinstance(given, float) or abs(given) <= 2**53 or given in (read, Decimal(repr(float(read))))
+
+
 def _respellings(given: Any, read: Any, path: Path) -> Iterator[str]:
     """Holds to one spelling what a schema cannot: times, base64, and all that is inside an `Any`."""
     if isinstance(given, dict) and isinstance(read, dict):
@@ -49,7 +70,10 @@ def _respellings(given: Any, read: Any, path: Path) -> Iterator[str]:
     elif isinstance(given, list) and isinstance(read, list):
         for position, pair in enumerate(zip(given, read, strict=False)):
             yield from _respellings(*pair, (*path, position))
-    elif given != read and not {type(given), type(read)} <= {int, float}:  # Floats are rounded.
+    elif {type(given), type(read)} <= {int, float, Decimal}:
+        if not _is_kept(given, read):
+            yield f"{spelled(path)}: this field cannot hold so many digits; the nearest is {to_json(read)}"
+    elif given != read:
         yield f"{spelled(path)}: write it as {clip(to_json(read), 200)}"
 
 
@@ -64,6 +88,25 @@ def decode(descriptor: Any, data: bytes) -> Any:
     except _FAULTS as error:
         reason = f"The call succeeded, but its response is not a valid {descriptor.full_name}: {error}"
         raise ToolError("upstream_error", clip(reason, 600)) from None
+
+
+def decode_large(descriptor: Any, data: bytes) -> str:
+    """`decode` as text, for a thread. One call to the JSON encoder would hold the interpreter's lock."""
+    return at_once(join_steps(_pieces(decode(descriptor, data))))
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for position, (key, item) in enumerate(value.items()):
+            yield f"{',' if position else '{'}{to_json(key)}:"
+            yield from _pieces(item)
+        yield "}"
+    elif isinstance(value, list) and len(value) > _STEP_VALUES:
+        for start in range(0, len(value), _STEP_VALUES):
+            yield ("," if start else "[") + to_json(value[start : start + _STEP_VALUES])[1:-1]
+        yield "]"
+    else:
+        yield to_json(value)
 
 
 def _keep_unknown_types(message: Any, pool: Any) -> None:

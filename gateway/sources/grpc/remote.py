@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -18,13 +19,16 @@ from rushlight.gateway.sources.grpc.descriptors import Files
 from rushlight.gateway.sources.grpc.methods import GrpcSource
 from rushlight.gateway.sources.grpc.reflection import reflect
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
-from rushlight.gateway.sources.grpc.statuses import Failure, too_large
+from rushlight.gateway.sources.grpc.statuses import Failure, TooLarge
 from rushlight.gateway.system.masking import mask
 
 logger = logging.getLogger("rushlight")
 
 _RECONNECT_MS = 2_000  # By default a server that is back can go unnoticed for two minutes.
 _MAX_MESSAGE_BYTES = 2**31 - 1
+_TLS_FAULT = re.compile(
+    r"CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|Hostname Verification|not in peer cert"
+)
 
 
 class RemoteSource(GrpcSource):
@@ -76,7 +80,7 @@ class RemoteSource(GrpcSource):
         except aio.AioRpcError as error:
             details = error.details() or ""
             if error.code() is StatusCode.RESOURCE_EXHAUSTED and "CLIENT: Received message larger" in details:
-                raise too_large(self.environment.limits.result_bytes) from None
+                raise TooLarge from None
             raise Failure(error.code(), details) from None
 
     async def _connect(self, metadata: dict[str, str], call: Call) -> None:
@@ -87,6 +91,12 @@ class RemoteSource(GrpcSource):
             is_connected = self._channels[-1].get_state() is grpc.ChannelConnectivity.READY
             if error.code() is StatusCode.UNAVAILABLE and not is_connected:
                 logger.warning("Source %s: %s", self.name, self._reason(error))
+                if _TLS_FAULT.search(error.details() or ""):
+                    message = (
+                        f"{self.name} is unavailable: the TLS handshake failed. "
+                        "Nothing was sent. The gateway's operator has to fix this."
+                    )
+                    raise ToolError("unavailable", message) from None
                 message = f"{self.name} is unreachable, and nothing was sent. Try again shortly."
                 raise ToolError("unavailable", message, retryable=True) from None
 

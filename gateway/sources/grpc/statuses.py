@@ -3,12 +3,10 @@
 from grpc import StatusCode
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.catalogue.operation import Annotations
 from rushlight.catalogue.text import clip
-from rushlight.gateway.sources.retry import Fate, grpc_fate, retryable
+from rushlight.gateway.sources.retry import HAS_RUN, after_status, grpc_as_http, http_fate, retryable
 
 _MESSAGE_BYTES = 2_000
-_UNCERTAIN = {StatusCode.UNKNOWN, StatusCode.INTERNAL, StatusCode.CANCELLED, StatusCode.DATA_LOSS}
 
 
 class Failure(Exception):
@@ -19,17 +17,19 @@ class Failure(Exception):
         self.code = code
 
 
-def tool_error(code: StatusCode, message: str, annotations: Annotations) -> ToolError:
-    """An idempotent write may be retried as a read is. Any other is told if it may have taken effect."""
-    fate, safe = grpc_fate(code.name), annotations.read_only or annotations.idempotent
-    message = clip(message, _MESSAGE_BYTES)
-    if not safe and (fate is Fate.MAY_HAVE_RUN or code in _UNCERTAIN):
-        message += "\nThe change may still have been made: check before repeating it."
-    return ToolError("upstream_error", message, retryable=retryable(fate, safe=safe), status=code.name)
+class TooLarge(Exception):
+    """The call has run, and its response is over `limits.result_bytes`."""
 
 
-def too_large(max_bytes: int) -> ToolError:
+def tool_error(code: StatusCode, message: str, read_only: bool) -> ToolError:
+    """A write is told if it may have taken effect."""
+    status = grpc_as_http(code.name)
+    message = clip(message, _MESSAGE_BYTES) + after_status(status, safe=read_only)
+    again = retryable(http_fate(status), safe=read_only)
+    return ToolError("upstream_error", message, retryable=again, status=code.name)
+
+
+def too_large(max_bytes: int, read_only: bool) -> ToolError:
     """For a response, not a request: the call has already run, so the error is not retryable."""
-    return ToolError(
-        "too_large", f"The call ran, but its response is over {max_bytes:,} bytes. Ask for less."
-    )
+    advice = "Ask for less." if read_only else HAS_RUN
+    return ToolError("too_large", f"The call ran, but its response is over {max_bytes:,} bytes. {advice}")

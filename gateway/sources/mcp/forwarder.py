@@ -6,28 +6,25 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-import msgspec
-
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
-from rushlight.catalogue.text import clip, from_json
+from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import Call, Question, Result
 from rushlight.gateway.sources.caller_headers import with_caller
 from rushlight.gateway.sources.mcp.connection import DECLINE, ELICIT, Connection, PendingRequest
-from rushlight.gateway.sources.mcp.results import credentials, result_of
+from rushlight.gateway.sources.mcp.results import result_of
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, SessionExpired, UpstreamError
-from rushlight.gateway.sources.retry import Fate, mcp_fate, retryable
-from rushlight.gateway.system.secrets import mask, masked
+from rushlight.gateway.sources.retry import MAY_HAVE_RUN, Fate, http_fate, retryable
+from rushlight.gateway.system.masking import mask
 
 # A question's state is the key of a call that is held open, or else a modern upstream's own state.
 _HELD, _THEIRS = "held:", "theirs:"
 _KEY = "answer"
 _MAX_HELD = 256
 _PAUSE_SECONDS = 0.25  # Before calling again, when an upstream asks for that and nothing more.
-_MAY_HAVE_RUN = "It was sent, and may have run: check before repeating."
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,22 +68,22 @@ class CallForwarder:
             self._let_go(key)
 
     def _refused(self, error: UpstreamError, read_only: bool) -> ToolError:
-        message = clip(mask(mask(str(error)), credentials(self._settings)), 2_000)
-        fate, status = mcp_fate(error.status), {"status": error.status} if error.status else {}
+        message = clip(mask(str(error)), 2_000)
+        fate, status = http_fate(error.status), {"status": error.status} if error.status else {}
         if not read_only and fate is not Fate.NOT_RUN:
-            message = f"{message.removesuffix('.')}. {_MAY_HAVE_RUN}"
+            message = f"{message.removesuffix('.')}. {MAY_HAVE_RUN}"
         return ToolError("upstream_error", message, retryable=retryable(fate, safe=read_only), **status)
 
     def _unavailable(self, error: ConnectionLost, read_only: bool) -> ToolError:
         if error.advice:
             fate = Fate.PERMANENT
-            message = f"{error.advice} {_MAY_HAVE_RUN}" if error.sent and not read_only else error.advice
+            message = f"{error.advice} {MAY_HAVE_RUN}" if error.sent and not read_only else error.advice
         elif not error.sent:
             fate = Fate.NOT_RUN
             message = f"{self._name} is not available, and the call was not sent. Try again later."
         else:
             fate = Fate.MAY_HAVE_RUN
-            advice = "Try again." if read_only else _MAY_HAVE_RUN
+            advice = "Try again." if read_only else MAY_HAVE_RUN
             message = f"The call to {self._name} was cut off, so its outcome is unknown. {advice}"
         return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
 
@@ -126,7 +123,7 @@ class CallForwarder:
 
     async def _follow(self, connection: Connection, request: PendingRequest, call: Call) -> Result | Question:
         try:
-            while "method" in (event := self._masked(await request.next())):
+            while "method" in (event := await request.next()):
                 params = mapping(event.get("params"))
                 if event["method"] != ELICIT:
                     await _report(params, call)
@@ -140,16 +137,6 @@ class CallForwarder:
         if not isinstance(reply := event["result"], dict):
             raise UpstreamError("The tool's answer is not a result.")
         return _question(reply) if reply.get("resultType") == "input_required" else result_of(reply)
-
-    def _masked(self, event: JsonObject) -> JsonObject:
-        values, result = credentials(self._settings), event.get("result")
-        if (
-            values
-            and isinstance(result, dict)
-            and isinstance(raw := result.get("structuredContent"), msgspec.Raw)
-        ):
-            result["structuredContent"] = from_json(raw)  # `masked` does not look inside raw JSON.
-        return dict(masked(event, values))
 
     def _hold(self, connection: Connection, request: PendingRequest, question_id: Any) -> str:
         key = _HELD + secrets.token_urlsafe(12)

@@ -6,18 +6,16 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.headers import HeaderName
 from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.config.table import LocalPath, web_url
 from rushlight.gateway.sources.caller_headers import CallerHeaders
 from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
-from rushlight.gateway.system.secrets import Interpolated, Secret, remember
+from rushlight.gateway.system.secrets import Secret
 
 
 def _target(value: Any) -> Any:
-    for word in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(word, Interpolated):
-            remember(*word.inserted)  # Keys also come as arguments, or in a URL's query.
     if isinstance(value, str) and "://" in value:
         return web_url(value)
     if not (isinstance(value, list | tuple) and value and all(isinstance(word, str) for word in value)):
@@ -25,8 +23,10 @@ def _target(value: Any) -> Any:
     return value
 
 
-class McpSettings(SourceSettings):
+class McpSettings(SourceSettings, CredentialTable):
     """`mcp` is a URL if it is a string, or else a command. Keys for the other transport are refused."""
+
+    may_hold_credentials = ("mcp", "env", "headers")
 
     mcp: Annotated[str | tuple[str, ...], BeforeValidator(_target)] = Field(repr=False)
     env: dict[str, Secret] = {}

@@ -12,14 +12,16 @@ from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import encode_json
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Source
+from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.mcp import tools
 from rushlight.gateway.sources.mcp.forwarder import CallForwarder
-from rushlight.gateway.sources.mcp.results import credentials
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.supervisor import Supervisor
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamError
 from rushlight.gateway.system.cache import Cache, cache_key
-from rushlight.gateway.system.secrets import mask, masked
+from rushlight.gateway.system.masking import mask
+
+FORMAT = 2  # Raise it whenever the same tools would be cached as something else.
 
 _SETTLE_SECONDS = 0.2  # A burst of changes asks for one new list.
 _FRESH_SECONDS = 86_400  # Else a server that is never called could hide a new tool for ever.
@@ -57,7 +59,7 @@ class McpSource(Source):
         given = {name: value.reveal() for name, value in (settings.env | settings.headers).items()}
         target = settings.mcp if isinstance(settings.mcp, str) else " \0".join(settings.mcp)
         client = settings.oauth and settings.oauth.model_dump_json(exclude={"client_secret"})
-        key = cache_key(self.name, str(target), str(settings.cwd), given, client)
+        key = cache_key(FORMAT, self.name, str(target), str(settings.cwd), given, client)
         if self._cache_will_do and (cached := await asyncio.to_thread(self._cache.read, key)):
             packed, age = cached[0], abs(time.time() - float(cached[1].read()))
             loop = asyncio.get_running_loop()
@@ -78,20 +80,20 @@ class McpSource(Source):
 
     async def _read_tools(self) -> tuple[list[Any], str | None]:
         self._cache_will_do = False
-        secrets, seconds = credentials(self.settings), self.settings.start_seconds
+        seconds = self.settings.start_seconds
         try:
             connection = await self._supervisor.for_listing()
         except ConnectionLost as error:
-            raise SourceError(mask(str(error), secrets)) from None
+            raise SourceError(mask(str(error))) from None
         try:
             async with asyncio.timeout(seconds):
                 listed, warning = await tools.read_tools(connection, self.environment.limits.document_bytes)
-            return masked(listed, secrets), warning
+            return await asyncio.to_thread(tools.without_secrets, listed), warning
         except TimeoutError:
             reason = f"it did not list its tools within {seconds:g} s (start_seconds)"
         except (ConnectionLost, UpstreamError) as error:
             reason = f"cannot list its tools: {error}"
-        raise SourceError(mask(reason, secrets) + connection.transport.stderr_tail())
+        raise SourceError(mask(reason) + connection.transport.stderr_tail())
 
     def _on_expiry(self) -> None:
         if self._cache_will_do:
@@ -114,7 +116,7 @@ class McpSource(Source):
             schema, returns = tools.input_schema(tool), tool.get("outputSchema")
             handler = partial(self._forwarder.call, tool["name"], schema, operation.read_only)
             described = (lambda: returns) if isinstance(returns, dict) else None
-            return Definition(tools.description(tool), schema, handler, described)
+            return Definition(tools.description(tool), schema, partial(run_masked, handler), described)
 
         entries = [tools.entry(tool, trusted=self.settings.trust_annotations) for tool in usable]
         index = build_source_index(self.name, entries, self.settings.curation(self.name))

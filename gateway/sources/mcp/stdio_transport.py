@@ -11,7 +11,7 @@ from rushlight.gateway.sources.mcp.messages import LARGE_BYTES, decode, decoded
 from rushlight.gateway.sources.mcp.settings import McpSettings
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamTransport
 from rushlight.gateway.sources.processes import ProcessGroup
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.system.masking import mask
 
 _INHERITED = (
     "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA "
@@ -77,8 +77,7 @@ class StdioTransport(UpstreamTransport):
             pipe.write(encode_json(message) + b"\n")
 
     def stderr_tail(self) -> str:
-        secrets = [value.reveal() for value in self._settings.env.values()]
-        text = mask(mask(self._said.decode(errors="replace")), secrets)[-_SHOWN_CHARACTERS:].strip()
+        text = mask(self._said.decode(errors="backslashreplace"))[-_SHOWN_CHARACTERS:].strip()
         shown = "".join(c for c in text if c.isprintable() or c == "\n")
         return f". Its stderr and stray output ended with:\n{shown}" if shown else ""
 

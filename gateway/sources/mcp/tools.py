@@ -8,8 +8,10 @@ from rushlight.catalogue.schemas.search_text import parameter_text
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.catalogue.text import json_size, plain, summary_of
 from rushlight.gateway.sources.base import Skipped
+from rushlight.gateway.sources.masking import masked_prose
 from rushlight.gateway.sources.mcp.connection import Connection
 from rushlight.gateway.sources.mcp.transport import ConnectionLost
+from rushlight.gateway.system.masking import masked
 
 MAX_PAGES = 10_000
 
@@ -33,6 +35,16 @@ async def read_tools(connection: Connection, max_bytes: int) -> tuple[list[Any],
         cursors.add(str(cursor))
         params = {"cursor": cursor}
     return tools, "its list of tools does not end, so only the beginning is served"
+
+
+def without_secrets(tools: list[Any]) -> list[Any]:
+    """A tool's name, and the names and choices of its arguments, stay as the server must be given them."""
+    return [
+        masked(tool) | {key: masked_prose(tool[key]) for key in ("name", "inputSchema") if key in tool}
+        if isinstance(tool, dict)
+        else masked(tool)
+        for tool in tools
+    ]
 
 
 def sort_out(tools: Sequence[Any]) -> tuple[list[JsonObject], list[Skipped]]:

@@ -19,7 +19,7 @@ from rushlight.gateway.outbound.http_policy import HttpPolicy
 from rushlight.gateway.outbound.httpx_client import new_client
 from rushlight.gateway.sources.mcp.oauth.logins import login_folder
 from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
-from rushlight.gateway.system.secrets import remember
+from rushlight.gateway.system.masking import remember
 
 _SECRET_FIELDS = ("access_token", "refresh_token", "id_token", "client_secret")
 
@@ -45,10 +45,9 @@ def _remembered(record: str | None) -> str | None:
 
 
 def service_auth(url: str, table: McpOAuthTable, secret: str) -> httpx2.Auth:
-    """The client credentials grant. `secret` is masked from now on, and tokens are not stored on disk."""
+    """The client credentials grant. Its tokens are not stored on disk."""
     assert table.issuer
     assert table.client_id
-    remember(secret)
     return ClientCredentialsAuth(
         url,
         issuer=table.issuer,

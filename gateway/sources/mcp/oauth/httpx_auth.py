@@ -7,7 +7,7 @@ import httpx2
 
 from rushlight.gateway.sources.mcp.oauth.logins import login_folder
 from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
-from rushlight.gateway.system.secrets import remember
+from rushlight.gateway.system.masking import Hold, remember
 
 
 class LoginRequired(Exception):
@@ -29,6 +29,7 @@ class UpstreamAuth(httpx2.Auth):
         self._folder = login_folder(url)
         self._grant: httpx2.Auth | None = None
         self._secret: str | None = None
+        self._token: tuple[str, Hold] | None = None
 
     async def async_auth_flow(
         self, request: httpx2.Request
@@ -50,7 +51,7 @@ class UpstreamAuth(httpx2.Auth):
             async with aclosing(grant.async_auth_flow(request)) as flow:
                 attempt = await anext(flow)
                 while True:
-                    remember(attempt.headers.get("authorization", "").removeprefix("Bearer "))
+                    self._keep_masked(attempt.headers.get("authorization", "").removeprefix("Bearer "))
                     attempt = await flow.asend((yield attempt))
         except StopAsyncIteration:
             return
@@ -58,6 +59,12 @@ class UpstreamAuth(httpx2.Auth):
             if self._secret:
                 raise
             raise LoginRequired(self._source) from None
+
+    def _keep_masked(self, token: str) -> None:
+        if token and not (self._token and self._token[0] == token):
+            if self._token:
+                remember(self._token[0])  # Calls that sent it may still be running.
+            self._token = token, Hold(token)
 
     def _current_grant(self) -> httpx2.Auth | None:
         """Asked each time: a secret's file may rotate, and a login may arrive while the gateway serves."""

@@ -4,10 +4,8 @@ import secrets
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
-import msgspec
-
 from rushlight.catalogue.errors import ToolError
-from rushlight.catalogue.text import to_json
+from rushlight.catalogue.text import encode_json, to_json
 from rushlight.gateway.calls import OCTETS, Blob
 from rushlight.gateway.sources.openapi.endpoint import Body, FieldEncoding
 from rushlight.gateway.sources.openapi.http import styles
@@ -24,7 +22,7 @@ async def encode_body(body: Body, value: Any, read_file: ReadFile) -> tuple[byte
     declared = None if "*" in body.media_type else body.media_type
     match body.kind:
         case "json":
-            return msgspec.json.encode(value), declared or "application/json"
+            return encode_json(value), declared or "application/json"
         case "form":
             return encode_form(_fields(value), body.encodings).encode(), body.media_type
         case "multipart":

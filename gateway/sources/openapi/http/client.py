@@ -29,6 +29,7 @@ from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.asgi import InProcess
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
+from rushlight.gateway.sources.openapi.http.documents import without_secrets
 from rushlight.gateway.sources.openapi.http.oauth import Tokens
 from rushlight.gateway.sources.openapi.http.replies import error_of, result_of, status_and_message
 from rushlight.gateway.sources.openapi.http.requests import Base, Fixed, build_request
@@ -36,7 +37,7 @@ from rushlight.gateway.sources.openapi.http.styles import query_string
 from rushlight.gateway.sources.openapi.http.token_exchange import ExchangedTokens
 from rushlight.gateway.sources.openapi.locations import public_url
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
-from rushlight.gateway.sources.retry import Fate, retryable
+from rushlight.gateway.sources.retry import HAS_RUN, Fate, retryable
 from rushlight.gateway.system.imports import imported
 from rushlight.gateway.system.masking import mask, remember
 from rushlight.policies.caller import Caller
@@ -85,10 +86,13 @@ class ApiClient:
             hint = self._credentials.hint(endpoint) if response.status in (401, 403) else ""
             raise error_of(response, endpoint.read_only, hint)
         if not response.complete:
-            advice = "Ask for less." if endpoint.read_only else "The call was carried out: do not repeat it."
+            advice = "Ask for less." if endpoint.read_only else HAS_RUN
             message = f"The reply is over the limit of {self._limits.result_bytes:,} bytes. {advice}"
             raise ToolError("too_large", message, status=response.status)
-        return result_of(response, endpoint)
+        try:
+            return await result_of(response, endpoint)
+        except CutOff as failure:
+            raise self._unavailable(failure, endpoint.read_only) from None
 
     async def fetch(self, url: str | None, max_bytes: int, seconds: float | None = None) -> bytes:
         """A document, or with no URL the ASGI app's own. Raises `SourceError`."""
@@ -110,7 +114,7 @@ class ApiClient:
             elif not response.complete:
                 problem = f"it is over limits.document_bytes ({max_bytes:,} bytes)"
             else:
-                return response.body
+                return await asyncio.to_thread(without_secrets, response.body, place, self._limits)
         raise SourceError(mask(f"cannot fetch {place}: {problem}"))
 
     async def close(self) -> None:
@@ -204,7 +208,7 @@ class ApiClient:
         elif isinstance(failure, NotSent):
             fate, advice = Fate.NOT_RUN, "Nothing was sent. Try again shortly."
         else:
-            unknown = "The outcome is unknown: check whether it took effect before repeating it."
+            unknown = "The call was sent, and its outcome is unknown: check before repeating it."
             fate, advice = Fate.MAY_HAVE_RUN, "Try again." if read_only else unknown
         message = mask(f"{self._name} is unavailable: {failure}. {advice}")
         return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))

@@ -50,6 +50,11 @@ def _codec(charset: str) -> str | None:
     return None if name in _NOT_CHARSETS else name
 
 
-def decode(data: bytes, charset: str) -> str:
-    """Bytes that do not fit are replaced, and UTF-8 loses its byte order mark."""
-    return data.decode("utf-8-sig" if charset == "utf-8" else charset, "replace")
+def reading_codec(charset: str) -> str:
+    """UTF-8 loses its byte order mark."""
+    return "utf-8-sig" if charset == "utf-8" else charset
+
+
+def decode(data: bytes, charset: str, errors: str = "strict") -> str:
+    """Raises `UnicodeError` for bytes that are not valid in `charset`."""
+    return data.decode(reading_codec(charset), errors)

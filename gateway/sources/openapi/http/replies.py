@@ -4,28 +4,27 @@ import html
 import math
 import re
 import time
-from codecs import BOM_UTF8
 from contextlib import suppress
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from typing import Any
 
-import msgspec
-
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import OCTETS, Blob, Result, text_block
-from rushlight.gateway.outbound.messages import Response
+from rushlight.gateway.outbound.messages import ERROR_BODY_BYTES, CutOff, Response
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
+from rushlight.gateway.sources.openapi.http.compact_json import CutShort, compact
 from rushlight.gateway.sources.openapi.http.media import MediaType, decode, media_type
-from rushlight.gateway.sources.retry import api_fate, retryable
+from rushlight.gateway.sources.openapi.http.texts import text_of
+from rushlight.gateway.sources.retry import after_status, http_fate, retryable
 from rushlight.gateway.system.masking import mask
 
 MESSAGE_BYTES = 3_000
 HEADERS_BYTES = 4_000  # A signed URL in Location can take half of this.
 
-_READ_CHARACTERS = 500_000  # Of an error page. Taking the markup out of 64 MB would hold up every caller.
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(128, 256)}
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _USEFUL_HEADERS = (
     *(
@@ -49,8 +48,8 @@ _MARKUP = re.compile(
 )
 
 
-def result_of(response: Response, endpoint: Endpoint) -> Result:
-    """For a status below 400. Text stays text and the rest is a `Blob`."""
+async def result_of(response: Response, endpoint: Endpoint) -> Result:
+    """For a status below 400. Valid text stays text, and the rest is a `Blob`. Raises `CutOff`."""
     note: dict[str, Any] = {} if response.status == 200 else {"status": response.status}
     is_head = endpoint.method.upper() == "HEAD"
     if is_head or not _ANY_USEFUL.isdisjoint(response.headers):
@@ -62,7 +61,15 @@ def result_of(response: Response, endpoint: Endpoint) -> Result:
         return Result([text_block(f"{_status(response)}, with no body.")], note=note)
     media = media_type(response.headers.get("content-type") or next(iter(endpoint.accept), OCTETS))
     if media.is_text and media.charset:
-        return Result([text_block(_text(response.body, media))], note=note)
+        is_json = media.is_json and response.status != HTTPStatus.PARTIAL_CONTENT
+        try:
+            decoded = await text_of(response.body, media.charset, is_json=is_json)
+        except CutShort:
+            raise CutOff(
+                f"its answer ({_status(response)}) was cut short in the middle of its JSON"
+            ) from None
+        if decoded is not None:
+            return Result([text_block(decoded)], note=note)
     return Result([Blob(response.body, media.name, _filename(response))], note=note)
 
 
@@ -74,10 +81,9 @@ def error_of(response: Response, read_only: bool, hint: str = "") -> ToolError:
         extra["retry_after"] = seconds
     if headers := _headers(response, _USEFUL_FOR_ERRORS):
         extra["headers"] = headers
-    fate = api_fate(status, has_retry_after=seconds is not None)
-    if status >= 500 and not read_only:
-        hint += " The change may still have been made: check before repeating it."
+    fate = http_fate(status, has_retry_after=seconds is not None)
     message = status_and_message(response) + (hint and f"\n{hint.strip()}")
+    message += after_status(status, safe=read_only)
     return ToolError("upstream_error", message, retryable=retryable(fate, safe=read_only), **extra)
 
 
@@ -86,7 +92,7 @@ def status_and_message(response: Response) -> str:
     media = media_type(response.headers.get("content-type") or "text/plain")
     if not (media.is_text or media.name == OCTETS):
         return _status(response)
-    text = mask(_text(response.body, media))[:_READ_CHARACTERS]
+    text = mask(_message(response.body[:ERROR_BODY_BYTES], media))
     if "html" in media.name:
         text = mask(" ".join(html.unescape(_MARKUP.sub(" ", text)).split()))
     text = clip(text.strip(), MESSAGE_BYTES)
@@ -97,14 +103,18 @@ def _status(response: Response) -> str:
     return f"HTTP {response.status} {_PHRASES.get(response.status, '')}".rstrip()
 
 
-def _text(body: bytes, media: MediaType) -> str:
+def _message(body: bytes, media: MediaType) -> str:
+    """An error cannot carry a file, so a byte that is not valid is spelled out, as `\\xfc`."""
     charset = media.charset or "utf-8"
-    if media.is_json:
-        data = body.removeprefix(BOM_UTF8) if charset == "utf-8" else decode(body, charset).encode()
-        with suppress(msgspec.DecodeError, RecursionError):
-            # This drops the space between tokens and copies the tokens, so no digit or escape changes.
-            return decode(msgspec.json.format(data, indent=-1), "utf-8")
-    return decode(body, charset)
+    with suppress(CutShort):
+        if media.is_json and (data := compact(body, charset)):
+            body, charset = data, "utf-8"
+    return decode(body, charset, "backslashreplace")
+
+
+def _header(response: Response, name: str) -> str:
+    """Masked. aiohttp keeps a byte that is not UTF-8 as a surrogate, and to HTTP such a byte is Latin-1."""
+    return mask(response.headers.get(name, "").translate(_LATIN_1))
 
 
 def _headers(response: Response, names: tuple[str, ...]) -> dict[str, str]:
@@ -113,7 +123,7 @@ def _headers(response: Response, names: tuple[str, ...]) -> dict[str, str]:
     room = HEADERS_BYTES
     for name in names:
         if name in response.headers:
-            value = mask(response.headers[name]).encode(errors="replace")
+            value = _header(response, name).encode()
             fits = len(value) <= room
             found[name] = value.decode() if fits else f"({len(value):,} bytes: too long to show)"
             room -= len(value) if fits else 0
@@ -122,8 +132,8 @@ def _headers(response: Response, names: tuple[str, ...]) -> dict[str, str]:
 
 def _filename(response: Response) -> str | None:
     message = Message()
-    disposition = mask(response.headers.get("content-disposition", ""))
-    message["content-disposition"] = disposition.encode(errors="replace").decode()
+    disposition = _header(response, "content-disposition")
+    message["content-disposition"] = disposition
     if "filename*" in disposition:  # Servers give a plain name first, for clients that can't read this one.
         message.replace_header(
             "content-disposition", "attachment; " + disposition[disposition.index("filename*") :]

@@ -6,13 +6,13 @@ from typing import Any
 from urllib.parse import quote
 
 from rushlight.catalogue.text import to_json
+from rushlight.gateway.sources.numbers import whole_if_integral
 
 Escape = Callable[[str], str]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _UNRESERVED = re.compile(r"[A-Za-z0-9_.~-]*")
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
-_EXACT_INTEGERS = 2**53
 
 
 def escape(text: str) -> str:
@@ -29,9 +29,7 @@ def scalar(value: Any) -> str:
     """Whatever has no style of its own, such as a list in a list, is written as JSON."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
-        return str(int(value))  # JSON Schema takes 5.0 for an integer; most servers don't.
-    return to_json(value)
+    return to_json(whole_if_integral(value))
 
 
 def joined(name: str, value: Any, style: str, explode: bool, encode: Escape) -> str:

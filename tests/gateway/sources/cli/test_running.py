@@ -4,6 +4,9 @@ import argparse
 import asyncio
 import json
 import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import click
 import pytest
@@ -46,15 +49,15 @@ async def test_a_prompt_fails_in_the_commands_own_words(front):
 
 
 async def test_a_flood_keeps_its_start_and_does_not_crowd_out_the_error(front):
-    script = r"import os; print('x' * 4999, flush=True); os.write(2, b'bad \xff')"
+    script = r"import os; print('x' * 4999, flush=True); os.write(2, b'bad \xc3\xa9')"
 
     reply = await (await front(parser, python(script), max_output_bytes=1000)).call("app_run")
 
     assert reply.json == {
         "exitCode": 0,
-        "droppedBytes": {"stdout": 4005},
-        "stderr": "bad \ufffd",
-        "stdout": "x" * 995,
+        "droppedBytes": {"stdout": 4006},
+        "stderr": "bad é",
+        "stdout": "x" * 994,
     }
 
 
@@ -155,3 +158,11 @@ async def test_false_is_refused_for_a_switch_that_would_stay_on(front, tree, val
 
     assert (await client.call("app_run", {"flags": {"force": False}})).code == code
     assert not (await client.call("app_run", {"flags": {"force": True}})).failed
+
+
+async def test_output_that_is_not_text_comes_as_a_file(front):
+    reply = await (await front(parser, python(r"import os; os.write(1, b'M\xfcller')"))).call("app_run")
+
+    text, link = reply.result["content"]
+    assert json.loads(text["text"]) == {"exitCode": 0, "stderr": ""}
+    assert Path(url2pathname(urlsplit(link["uri"]).path)).read_bytes() == b"M\xfcller"

@@ -59,6 +59,7 @@ async def test_a_server_without_reflection_says_what_to_do(started, serve):
 async def test_statuses_are_retryable_only_where_repeating_is_safe(client, shop, item):
     shop.answer = lambda request, context: context.abort(StatusCode[item.FromString(request).name], "why")
     passing = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "ABORTED"}
+    passing |= {"UNKNOWN", "INTERNAL", "DATA_LOSS", "CANCELLED"}
 
     for status in StatusCode.__members__.keys() - {"OK"}:
         for method in ("Read", "Put", "Write"):
@@ -66,7 +67,8 @@ async def test_statuses_are_retryable_only_where_repeating_is_safe(client, shop,
 
             assert (error["code"], error["status"]) == ("upstream_error", status)
             assert error["message"].startswith(f"{status}: why")
-            assert error["retryable"] == (status in passing and method != "Write")
+            assert error["retryable"] == (status in passing and method == "Read")
+            assert ("was sent" in error["message"]) == (status in passing and method != "Read")
 
 
 async def test_metadata_names_the_caller_and_secrets_are_masked(started, shop, item):

@@ -19,7 +19,7 @@ from mcp.server.auth.settings import AuthSettings
 from rushlight.gateway import Gateway
 from rushlight.gateway.sources.mcp.oauth.httpx_auth import LoginRequired, UpstreamAuth
 from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
-from rushlight.gateway.system.secrets import MASK, mask
+from rushlight.gateway.system.masking import MASK, mask
 from support import remote_server
 from support.api import Api, Reply
 from support.gateways import RUSHLIGHT, eventually

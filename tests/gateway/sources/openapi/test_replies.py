@@ -41,7 +41,7 @@ def moved(location, status=302):
         (b'{"a": 1}\n{"a": 2}\n', "application/x-ndjson", '{"a": 1}\n{"a": 2}\n'),
         ('[ "鳥" ]'.encode("utf-16"), "application/json; charset=UTF-16", '["鳥"]'),
         ("鳥".encode("shift_jis"), 'text/csv; Charset="Shift_JIS"', "鳥"),
-        (b"<a>\xff</a>", "application/atom+xml", "<a>\ufffd</a>"),
+        (b"<a>\xff</a>", "application/atom+xml; charset=latin1", "<a>ÿ</a>"),
     ],
     ids=range(9),
 )
@@ -58,6 +58,8 @@ async def test_text_survives(bench, body, content_type, text):
     [
         ("application/pdf;charset=UTF-8", "application/pdf"),
         ("text/plain; charset=zlib", "text/plain"),
+        ("application/atom+xml", "application/atom+xml"),
+        ("application/json", "application/json"),
         ("nonsense", "application/octet-stream"),
         (None, "application/octet-stream"),
     ],
