@@ -54,6 +54,7 @@ def too_plain(value: Any, place: str = "") -> Iterator[str]:
                 "characters), so replies and logs may show it: use a long random one"
             )
     elif isinstance(value, Table | Mapping):
-        members = dict(value) | (value._secrets if isinstance(value, CredentialTable) else {})
+        members = dict(vars(value) if isinstance(value, Table) else value)
+        members |= value._secrets if isinstance(value, CredentialTable) else {}
         for key, member in members.items():
             yield from too_plain(member, f"{place}.{key}" if place else key)
