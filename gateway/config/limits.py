@@ -30,6 +30,7 @@ class Limits(Table):
     result_bytes: PositiveInt = 64 * MB
     image_bytes: int = Field(default=200_000, ge=0)
     upload_bytes: PositiveInt = 64 * MB
+    in_flight_bytes: PositiveInt = 256 * MB
     kept_seconds: PositiveFloat = 600
     kept_bytes_per_caller: PositiveInt = 128 * MB
     kept_bytes: PositiveInt = 512 * MB

@@ -169,9 +169,8 @@ class ConfigLoader:
         table = interpolated(table, path, f"sources.{name}")
         if self._base_url and isinstance(table, Mapping) and "openapi" in table and "asgi" not in table:
             table = {**table, "base_url": self._base_url}
-        return validate_source(
-            name, table, defaults, path.parent if path else self._working_folder, self._kinds
-        )
+        folder = path.parent if path else self._working_folder
+        return validate_source(name, table, defaults, folder, self._kinds, self._folder)
 
 
 def _curation_keys(table: Any) -> set[str]:

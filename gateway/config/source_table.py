@@ -1,5 +1,6 @@
 """The keys that every `[sources.NAME]` table takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -48,6 +49,11 @@ class SourceSettings(Table):
     include: Selectors | None = None
     exclude: Selectors = ()
     overrides: dict[str, OverrideTable] = {}
+
+    @classmethod
+    def inherits(cls, key: str, value: Any, table: Mapping[str, Any]) -> bool:
+        """Whether this key of `[source_defaults]` applies to the source that `table` describes."""
+        return key in cls.model_fields
 
     def surveyed(self) -> list[Path]:
         """The files and folders that decide which sources this table stands for."""

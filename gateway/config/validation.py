@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from rushlight.catalogue.names import MAX_SOURCE_NAME, RESERVED_SOURCE, derive_source_name, is_source_name
-from rushlight.gateway.config.source_defaults import with_defaults
+from rushlight.gateway.config.source_defaults import anchored, with_defaults
 from rushlight.gateway.config.source_table import Kind, SourceSettings
 from rushlight.gateway.errors import ConfigError
 
@@ -25,7 +25,12 @@ def validate(model: type[T], table: Any, folder: Path, *where: str) -> T:
 
 
 def validate_source(
-    name: str, table: Any, defaults: Mapping[str, Any], folder: Path, kinds: Sequence[Kind]
+    name: str,
+    table: Any,
+    defaults: Mapping[str, Any],
+    folder: Path,
+    kinds: Sequence[Kind],
+    defaults_folder: Path,
 ) -> SourceSettings:
     """Finds the table's kind by its keys, and adds the `defaults` that it takes. Raises `ConfigError`."""
     if not is_source_name(name):
@@ -39,8 +44,10 @@ def validate_source(
         keys = ", ".join(key for kind in kinds for key in kind.keys)
         raise ConfigError(f"sources.{name}: needs exactly one of {keys}{found}")
     model = fitting[0].table
-    inherited = {key: value for key, value in defaults.items() if key in model.model_fields}
-    return validate(model, with_defaults(table, inherited), folder, "sources", name)
+    inherited = {key: value for key, value in defaults.items() if model.inherits(key, value, table)}
+    return validate(
+        model, with_defaults(table, anchored(model, inherited, defaults_folder)), folder, "sources", name
+    )
 
 
 def check_source_defaults(defaults: Any, kinds: Sequence[Kind]) -> Mapping[str, Any]:

@@ -19,6 +19,7 @@ from rushlight.gateway.outbound.messages import (
     Response,
     body_limit,
 )
+from rushlight.gateway.system.byte_budget import charge
 
 HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.
 
@@ -127,6 +128,7 @@ async def _read(reply: aiohttp.ClientResponse, limit: int) -> Response:
             body.write(piece)
             if body.tell() > limit:
                 return Response(reply.status, headers, body.getvalue(), complete=False)
+            await charge(len(piece), body.tell())
             if count:
                 await asyncio.sleep(0)
     if inflater:

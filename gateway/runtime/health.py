@@ -32,6 +32,8 @@ def ranking(runtime: Runtime) -> str:
     model = runtime.settings.search.model
     if runtime.snapshot.rankers[0].kind == HYBRID:
         return f"keywords and meaning ({model})"
+    if not runtime.settings.searches:
+        return "keywords only, as Direct mode loads no model"
     if model is None:
         return 'keywords only, as the model is "none"'
     problem = runtime.embeddings.problem or "the vectors are not built yet (serving or index does that)"

@@ -25,6 +25,7 @@ from rushlight.gateway.runtime.suspects import suspects
 from rushlight.gateway.runtime.version_check import VersionCheck
 from rushlight.gateway.runtime.watcher import changes
 from rushlight.gateway.store.factory import open_store
+from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.system.folders import cache_folder
 from rushlight.gateway.tools.admission import Admission
 from rushlight.gateway.tools.snapshot import ServedSource, Snapshot
@@ -69,6 +70,7 @@ class Runtime:
         self._random_key = os.urandom(32)
         self._store = open_store(lambda: self.settings, clock)
         self._admission = Admission(self._store, clock)
+        self._budget = ByteBudget(self.settings.limits.in_flight_bytes)
         self._options = StartOptions()
         self._events = EventEmitter()
         self._subscribers: list[Callable[[Snapshot, Snapshot], None]] = []
@@ -198,9 +200,8 @@ class Runtime:
             indexes = [part.loaded.index for part in served.values()]
             catalogue = await asyncio.to_thread(Catalogue.indexed, indexes)
             await self._review(served, catalogue)
-            semantic = await self.embeddings.prepare(
-                catalogue, self.settings.search.model, self._options.embeddings
-            )
+            model = self.settings.search.model if self.settings.searches else None
+            semantic = await self.embeddings.prepare(catalogue, model, self._options.embeddings)
             self._swap(served, catalogue, _rankers(catalogue, semantic))
 
     def _offered(self, before: Mapping[str, ServedSource]) -> dict[str, ServedSource]:
@@ -234,6 +235,7 @@ class Runtime:
         settings, enforced = self.settings, self._enforce(served, catalogue)
         keys = [key.reveal().encode() for key in settings.cursors.keys] or [self._random_key]
         sealer = Sealer(keys, self._clock)
+        self._budget.limit = settings.limits.in_flight_bytes
         old, self._catalogue = self._snapshot, catalogue
         self._snapshot = new = Snapshot(
             settings,
@@ -244,6 +246,7 @@ class Runtime:
             sealer,
             self._store,
             self._admission,
+            self._budget,
             self._events,
         )
         if old:

@@ -15,6 +15,7 @@ from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.runtime.health import ranking
 from rushlight.gateway.runtime.lifecycle import StartOptions
 from rushlight.gateway.system.imports import imported
+from rushlight.gateway.system.sdk_import import defer_sdk_models
 
 logger = logging.getLogger("rushlight")
 
@@ -36,12 +37,12 @@ async def start(gateway: Gateway, transport_module: str) -> None:
     """Load the sources while `transport_module` is imported. Raises `ConfigError` if none can load."""
     hung_up = asyncio.Event()
     _on_hangup(hung_up.set)  # Left alone, it would end the process.
-    options = StartOptions(embeddings="background" if gateway.settings.searches else "none", watch=True)
+    options = StartOptions(watch=True)
     export(gateway.settings.telemetry)
     gc.disable()  # Start-up makes a million objects and no garbage.
     try:
         # The SDK takes as long to import as a large document takes to compile.
-        await asyncio.gather(gateway.start(options), imported(transport_module))
+        await asyncio.gather(gateway.start(options), imported(transport_module, first=defer_sdk_models))
         gc.freeze()  # Or each full collection would walk the whole catalogue.
     finally:
         gc.enable()

@@ -136,7 +136,7 @@ class McpServer(Server[Any]):
                 raise MCPError(types.PARSE_ERROR, "Parse error")
             params.arguments = ctx.request.scope[ARGUMENTS]
         context = self._context_for(ctx)
-        return await self.calls.run(partial(self._answer, ctx, params, context), lambda: True)
+        return await self.calls.run(partial(self._answer, ctx, params, context), lambda: context.sent_write)
 
     async def _answer(
         self, ctx: Context, params: types.CallToolRequestParams, context: RequestContext

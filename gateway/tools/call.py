@@ -9,8 +9,9 @@ from typing import Any
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.text import clip, from_json
-from rushlight.gateway.calls import Call, Question, Result
+from rushlight.gateway.calls import Blob, Call, Question, Result
 from rushlight.gateway.sources.retry import Fate, retryable
+from rushlight.gateway.system.byte_budget import FREE_BYTES, current_holder
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
 from rushlight.gateway.tools.elicitation import Elicitation
 from rushlight.gateway.tools.judgement import judge
@@ -54,8 +55,9 @@ async def call_operation(
     call = await authorize(request, name, given, reads_only=reads_only)
     if question := await approve(request, call):
         return question
-    outcome = await invoke(request, call)
-    return outcome if isinstance(outcome, Question) else await deliver(request, call, outcome)
+    with request.snapshot.budget.holding(request.context.caller.identity):
+        outcome = await invoke(request, call)
+        return outcome if isinstance(outcome, Question) else await deliver(request, call, outcome)
 
 
 async def authorize(
@@ -99,6 +101,8 @@ async def invoke(request: ToolRequest, call: AuthorizedCall) -> Result | Questio
         outcome = await _run(request, call)
     finally:
         admission.leave(call.operation)
+    if isinstance(outcome, Result) and (size := _size(outcome)) > FREE_BYTES and (holder := current_holder()):
+        holder.at_least(size)  # Some sources give a result in one piece, with no reader to charge for it.
     return await call.elicitation.relay(outcome) if isinstance(outcome, Question) else outcome
 
 
@@ -135,6 +139,13 @@ async def still_allowed(request: ToolRequest, record: bytes) -> bool:
     return decision.allowed
 
 
+def _size(result: Result) -> int:
+    size = 0
+    for block in result.content:
+        size += len(block.data if isinstance(block, Blob) else block.get("text") or block.get("data") or "")
+    return size
+
+
 async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
     context, seconds = request.context, call.prepared.timeout_seconds
     deadline = asyncio.get_running_loop().time() + seconds
@@ -151,6 +162,7 @@ async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
         state,
     )
     given.can_ask = not context.cannot_ask
+    context.sent_write |= not call.operation.read_only
     timer = asyncio.timeout_at(deadline)
     try:
         async with timer:

@@ -38,6 +38,8 @@ class RequestContext:
     """The state went to the client and came back, as it does in the modern era."""
     check_headers: Callable[[str, JsonObject], None] | None = None
     """Given a visible operation's name and listed schema. Raises `BadRequest` if headers belie the body."""
+    sent_write: bool = False
+    """Set by the call path, for a transport that has to cut the request off."""
 
 
 @dataclass(slots=True)

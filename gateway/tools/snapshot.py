@@ -18,6 +18,7 @@ from rushlight.gateway.config.source_table import SourceSettings
 from rushlight.gateway.events.emitter import EventEmitter
 from rushlight.gateway.sources.base import Definition, LoadedSource
 from rushlight.gateway.store.base import Store
+from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.admission import Admission
 from rushlight.gateway.tools.results.kept import KeptResults
 from rushlight.gateway.tools.results.limiter import ResultLimiter
@@ -91,6 +92,7 @@ class Snapshot:
     sealer: Sealer
     store: Store
     admission: Admission
+    budget: ByteBudget
     events: EventEmitter
     _prepared: dict[str, PreparedOperation] = field(default_factory=dict)
 

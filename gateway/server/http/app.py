@@ -17,7 +17,6 @@ from rushlight.gateway.server.http.streamable import StreamableEndpoint
 from rushlight.gateway.server.http.wire_log import logged
 from rushlight.gateway.server.origins import Origins
 from rushlight.gateway.server.wire_log import WireLog
-from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.files.signed_urls import SignedUrlFiles
 from rushlight.policies.caller import Caller
 
@@ -43,7 +42,7 @@ class HttpApp:
         self._recheck = None if identify else self._authenticate  # A host's middleware runs only once.
         settings = gateway.settings.http
         self._origins = Origins(settings, own_url)
-        self._budget = ByteBudget(gateway.settings.limits.kept_bytes // 2)
+        self._budget = gateway.snapshot.budget
         modes = ("compact", "direct") if settings.both_modes else (gateway.settings.mode,)
         self._modes = {
             mode: StreamableEndpoint(gateway, self._files, self._budget, direct=mode == "direct")

@@ -38,8 +38,8 @@ class CliSource(Source):
         self._runner = Runner(settings)
 
     async def load(self) -> LoadedSource:
-        tree = self.settings.cli.resolve()
-        expose = self.settings.expose.resolve() if self.settings.expose else lambda path: True
+        tree = await self.settings.cli.resolved()
+        expose = await self.settings.expose.resolved() if self.settings.expose else lambda path: True
         if not callable(expose):
             raise SourceError(f"expose should name a function, not a {type(expose).__name__}")
         self._runner.check()

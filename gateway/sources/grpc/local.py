@@ -37,7 +37,7 @@ class LocalSource(GrpcSource):
         return [self.settings.descriptors] if self.settings.descriptors else []
 
     async def load(self) -> LoadedSource:
-        binding = self.settings.grpc_binding and self.settings.grpc_binding.resolve()
+        binding = self.settings.grpc_binding and await self.settings.grpc_binding.resolved()
         if not isinstance(binding, GrpcBinding):
             raise SourceError(f"grpc_binding should name a GrpcBinding, not a {type(binding).__name__}")
         self._binding = binding

@@ -1,7 +1,8 @@
 """The keys of a `grpc` source."""
 
 import re
-from typing import Annotated, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, PositiveFloat, field_validator, model_validator
 
@@ -47,6 +48,13 @@ class GrpcSettings(SourceSettings, CredentialTable):
     server_name: str | None = None
     reflection_seconds: PositiveFloat = 20
     refresh_seconds: PositiveFloat = 300
+
+    @classmethod
+    def inherits(cls, key: str, value: Any, table: Mapping[str, Any]) -> bool:
+        if key in _TLS_KEYS:
+            return "grpc" in table and table.get("tls") is not False
+        is_for_openapi = key == "tls" and isinstance(value, Mapping)
+        return super().inherits(key, value, table) and not is_for_openapi
 
     @field_validator("caller_headers")
     @classmethod

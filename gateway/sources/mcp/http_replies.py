@@ -10,6 +10,7 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
 from rushlight.gateway.sources.mcp.messages import decoded
 from rushlight.gateway.sources.mcp.transport import NO_SUCH_METHOD
+from rushlight.gateway.system.byte_budget import charge
 
 SESSION_HEADER = "mcp-session-id"
 VERSION_HEADER = "mcp-protocol-version"
@@ -95,6 +96,7 @@ async def _body(response: httpx2.Response, max_bytes: int) -> AsyncGenerator[byt
         async for chunk in chunks:
             body += chunk
             _check_size(len(body), max_bytes)
+            await charge(len(chunk), len(body))
     if body:
         yield body
 
@@ -110,6 +112,7 @@ async def _events(
     kind, event_id, after_return = b"", position.event_id, False
     async with aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
+            await charge(len(chunk), len(line) + len(data) + len(chunk))
             pieces = chunk.removeprefix(b"\n" if after_return else b"").splitlines(keepends=True)
             after_return = chunk.endswith(b"\r")
             for piece in pieces:

@@ -1,5 +1,6 @@
 """The keys of an `mcp` source."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -23,6 +24,10 @@ def _target(value: Any) -> Any:
     return value
 
 
+def _keys_not_for(target: Any) -> tuple[str, ...]:
+    return ("env", "cwd") if isinstance(target, str) else ("headers", "caller_headers", "oauth")
+
+
 class McpSettings(SourceSettings, CredentialTable):
     """`mcp` is a URL if it is a string, or else a command. Keys for the other transport are refused."""
 
@@ -41,6 +46,10 @@ class McpSettings(SourceSettings, CredentialTable):
     max_callers: PositiveInt = 32
     idle_seconds: PositiveFloat = 600
 
+    @classmethod
+    def inherits(cls, key: str, value: Any, table: Mapping[str, Any]) -> bool:
+        return super().inherits(key, value, table) and key not in _keys_not_for(table["mcp"])
+
     @field_validator("mcp")
     @classmethod
     def _without_password(cls, target: str | tuple[str, ...]) -> str | tuple[str, ...]:
@@ -51,7 +60,7 @@ class McpSettings(SourceSettings, CredentialTable):
     @model_validator(mode="after")
     def _keys_fit_the_transport(self) -> Self:
         is_url = isinstance(self.mcp, str)
-        for key in ("env", "cwd") if is_url else ("headers", "caller_headers", "oauth"):
+        for key in _keys_not_for(self.mcp):
             if key in self.model_fields_set and getattr(self, key):
                 raise ValueError(f"{key} applies only where mcp is a {'command' if is_url else 'URL'}")
         return self

@@ -15,6 +15,7 @@ from rushlight.gateway.sources.mcp.stdio_transport import StdioTransport
 from rushlight.gateway.sources.mcp.transport import ConnectionLost, UpstreamError, UpstreamTransport
 from rushlight.gateway.sources.retry import retry_seconds
 from rushlight.gateway.system.imports import imported
+from rushlight.gateway.system.sdk_import import defer_sdk_models
 from rushlight.policies.caller import Caller, local_user
 
 logger = logging.getLogger("rushlight")
@@ -216,7 +217,7 @@ class Supervisor:
         if not isinstance(settings.mcp, str):
             return StdioTransport(settings, max_bytes)
         # Importing the SDK would hold up every other source for most of a second.
-        http = await imported("rushlight.gateway.sources.mcp.http_transport")
+        http = await imported("rushlight.gateway.sources.mcp.http_transport", first=defer_sdk_models)
         transport: UpstreamTransport = http.HttpTransport(
             self._name, settings, max_bytes, headers, is_own=is_own
         )

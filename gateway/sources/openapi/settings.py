@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -183,6 +184,11 @@ class OpenApiSettings(SourceSettings, CredentialTable):
             if self.auth and self.auth.oauth and not self.auth.oauth.token_url:
                 raise ValueError(f"needs auth.oauth.token_url, {why}")
         return self
+
+    @classmethod
+    def inherits(cls, key: str, value: Any, table: Mapping[str, Any]) -> bool:
+        is_for_grpc = key == "tls" and isinstance(value, bool)
+        return super().inherits(key, value, table) and not is_for_grpc
 
     @property
     def has_credentials(self) -> bool:

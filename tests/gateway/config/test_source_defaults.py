@@ -39,3 +39,20 @@ def test_a_sign_in_of_its_own_replaces_the_default_one(sources):
     auth = sources(defaults + SHOP + 'auth.basic.username = "ana"')["shop"].auth
 
     assert (auth.bearer, auth.basic.username.reveal(), auth.api_key.reveal()) == (None, "ana", "key")
+
+
+def test_a_default_path_is_beside_the_file_that_gives_it(sources, tmp_path):
+    write(tmp_path / "team/shop.toml", SHOP)
+    shop = sources('include = ["team/*.toml"]\nsource_defaults.tls.ca = "ca.pem"')["shop"]
+    assert shop.tls.ca == tmp_path / "ca.pem"
+
+
+def test_a_source_passes_over_defaults_that_are_for_another_transport(sources):
+    found = sources(
+        '[source_defaults]\nheaders.X-Team = "all"\ntls.ca = "ca.pem"\nenv.REGION = "north"\n'
+        '[sources]\nlocal.mcp = ["server"]\nfar.mcp = "http://127.0.0.1/mcp"\nrpc.grpc = "127.0.0.1:1"'
+    )
+
+    assert (list(found["local"].env), found["local"].headers) == (["REGION"], {})
+    assert (found["far"].env, list(found["far"].headers)) == ({}, ["X-Team"])
+    assert found["rpc"].tls is True

@@ -54,6 +54,13 @@ async def test_a_warm_start_is_hybrid_at_once_and_embeds_nothing(started, small,
     assert ranker(await started({"lib": small})) == "hybrid" and len(embedded) == 30
 
 
+@pytest.mark.parametrize(("both_modes", "kind"), [(False, "keywords"), (True, "hybrid")])
+async def test_direct_mode_alone_does_not_load_the_model(started, small, both_modes, kind):
+    await indexed(started, {"lib": small})
+
+    assert ranker(await started({"lib": small}, mode="direct", http={"both_modes": both_modes})) == kind
+
+
 @pytest.mark.parametrize("restart", [True, False])
 async def test_only_a_changed_operation_is_embedded_again(started, small, tmp_path, embedded, restart):
     gateway = await indexed(started, {"lib": small})

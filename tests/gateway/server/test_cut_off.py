@@ -3,10 +3,12 @@
 import asyncio
 import json
 import signal
+import threading
 
 import pytest
 from mcp import Client
 
+from support.api import Reply
 from support.documents import write
 from support.gateways import ERAS, body, eventually, raw_stdio, streaming
 
@@ -58,6 +60,21 @@ def test_shutdown_over_stdio(config, tmp_path, end):
         result = raw.receive()["result"]
         assert result["isError"] and says_unknown(json.loads(result["content"][0]["text"])["error"])
         assert raw.process.wait(30) == 0
+
+
+def test_a_read_that_is_cut_off_may_be_repeated(config, api):
+    release = threading.Event()
+    api.respond = lambda request: release.wait(60) and Reply()
+    write(config.parent / "lib.json", {"openapi": "3.1.0", "paths": {"/a": {"get": {"operationId": "a"}}}})
+    with raw_stdio("--config", config) as raw:
+        params = {"name": "call_tool", "arguments": {"name": "lib_a"}}
+        raw.send({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        eventually(lambda: api.requests)
+        raw.process.terminate()
+
+        error = json.loads(raw.receive()["result"]["content"][0]["text"])["error"]
+    release.set()
+    assert error["retryable"] and "Nothing was changed" in error["message"]
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -30,18 +30,17 @@ async def mirror(file: Blob) -> Blob:
 
 @pytest.fixture
 async def served(started):
-    gateway = await started({"own": registry})
+    gateway = await started({"own": registry}, limits={"in_flight_bytes": 1_000_000})
     with listen("127.0.0.1", 0) as listener:
         app = HttpApp(gateway, url_of(listener))
         server, url = LoopbackServer(app), f"{url_of(listener)}/mcp"
-        app._budget.limit = 1_000_000
 
         async def serve():
             async with app.running():
                 await server.serve([listener])
 
         serving = asyncio.create_task(serve())
-        yield SimpleNamespace(url=url, budget=app._budget)
+        yield SimpleNamespace(url=url, budget=gateway.snapshot.budget)
         server.should_exit = True
         await serving
 

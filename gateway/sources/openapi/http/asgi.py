@@ -15,6 +15,7 @@ from rushlight.gateway.outbound.messages import (
     Response,
     body_limit,
 )
+from rushlight.gateway.system.byte_budget import charge
 from rushlight.gateway.system.tasks import Tasks
 
 Message = dict[str, Any]
@@ -36,7 +37,7 @@ class InProcess:
     async def app(self) -> Any:
         """Raises `SourceError`."""
         if self._app is None:
-            app = await asyncio.to_thread(self._importable.resolve)
+            app = await self._importable.resolved()
             if not callable(app):
                 raise SourceError(f"asgi names a {type(app).__name__}, which is not an ASGI app")
             self._app = app
@@ -147,7 +148,8 @@ class _Exchange:
                 self._headers[name] = f"{self._headers[name]}, {value}" if name in self._headers else value
         elif message["type"] == "http.response.body":
             if self._request.method != "HEAD":
-                self._body += message.get("body", b"")
+                self._body += (chunk := message.get("body", b""))
+                await charge(len(chunk), len(self._body))
             self.finished = not message.get("more_body", False)
             if self.finished or len(self._body) > self._limit:
                 self.over.set()
