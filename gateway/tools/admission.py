@@ -28,54 +28,35 @@ class Admission:
         self._computing = asyncio.Semaphore(_COMPUTING)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def admit(
-        self, caller: Caller, operation: Operation, slots: int, rates: Sequence[RateLimit]
-    ) -> None:
-        """Raises `busy` or `rate_limited`. Otherwise `release` must follow."""
-        self._has_remote_callers |= caller.issuer != "local"
-        held, owner = self._held[operation.source], caller.identity
-        mine = held.get(owner, 0)
-        if (
-            mine
-            and self._has_remote_callers
-            and mine >= _share(slots, self._running[operation.source] - mine)
-        ):
-            message = f"You have your share of calls to {operation.source} running. Nothing ran; let one end."
-            raise ToolError("busy", message, retryable=True)
-        held[owner] = mine + 1
-        try:
-            await self.enter(caller, operation, slots, rates)
-        except BaseException:
-            self._forget(caller, operation)
-            raise
-
-    def release(self, caller: Caller, operation: Operation) -> None:
-        self._forget(caller, operation)
-        self.leave(operation)
-
-    def _forget(self, caller: Caller, operation: Operation) -> None:
-        held, owner = self._held[operation.source], caller.identity
-        held[owner] -= 1
-        if not held[owner]:
-            del held[owner]
-
     async def enter(
         self, caller: Caller, operation: Operation, slots: int, rates: Sequence[RateLimit]
     ) -> None:
         """Raises `busy` or `rate_limited`. Otherwise `leave` must follow."""
-        if self._running[operation.source] >= slots:
-            message = f"{operation.source} is busy with other calls. Nothing ran; try again shortly."
+        source, owner = operation.source, caller.identity
+        self._has_remote_callers |= caller.issuer != "local"
+        running, mine = self._running[source], self._held[source].get(owner, 0)
+        if running >= slots:
+            message = f"{source} is busy with other calls. Nothing ran; try again shortly."
             raise ToolError("busy", message, retryable=True)
-        self._running[operation.source] += 1
+        if mine and self._has_remote_callers and mine >= _share(slots, running - mine):
+            message = (
+                f"You have your share of calls to {source} running. Nothing ran; try when one has ended."
+            )
+            raise ToolError("busy", message, retryable=True)
+        self._running[source], self._held[source][owner] = running + 1, mine + 1
         try:
             if rates:
                 await spend(rates, caller, operation, self._count, self._clock())
         except BaseException:
-            self.leave(operation)
+            self.leave(caller, operation)
             raise
 
-    def leave(self, operation: Operation) -> None:
+    def leave(self, caller: Caller, operation: Operation) -> None:
         self._running[operation.source] -= 1
+        held, owner = self._held[operation.source], caller.identity
+        held[owner] -= 1
+        if not held[owner]:
+            del held[owner]
 
     @asynccontextmanager
     async def turn_to_compute(self, caller: Caller) -> AsyncIterator[None]:

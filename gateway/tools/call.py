@@ -17,6 +17,7 @@ from rushlight.gateway.tools.elicitation import Elicitation
 from rushlight.gateway.tools.judgement import judge
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.snapshot import PreparedOperation
+from rushlight.gateway.tools.validation import validate
 from rushlight.policies.hook import Decision
 
 
@@ -73,7 +74,7 @@ async def authorize(
         context.check_headers(name, prepared.header_schema)
     arguments = operation_arguments(given, prepared.definition.input_schema, snapshot.limits.argument_depth)
     record = recorded(name, arguments)  # Now, as the operation may change its arguments.
-    prepared.validator.check(arguments)
+    await validate(request, prepared.validator, arguments)
 
     if snapshot.events.keeps_arguments:
         request.event.arguments = copy.deepcopy(arguments)
@@ -95,12 +96,13 @@ async def approve(request: ToolRequest, call: AuthorizedCall) -> Question | None
 
 async def invoke(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
     """Admit the call and run it under its deadline. The result is whole, of any size. Raises `ToolError`."""
-    admission = request.snapshot.admission
-    await admission.enter(request.context.caller, call.operation, call.prepared.slots, request.snapshot.rates)
+    admission, caller = request.snapshot.admission, request.context.caller
+    rates = () if await call.elicitation.was_counted() else request.snapshot.rates
+    await admission.enter(caller, call.operation, call.prepared.slots, rates)
     try:
         outcome = await _run(request, call)
     finally:
-        admission.leave(call.operation)
+        admission.leave(caller, call.operation)
     if isinstance(outcome, Result) and (size := _size(outcome)) > FREE_BYTES and (holder := current_holder()):
         holder.at_least(size)  # Some sources give a result in one piece, with no reader to charge for it.
     return await call.elicitation.relay(outcome) if isinstance(outcome, Question) else outcome
