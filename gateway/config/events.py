@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from rushlight.gateway.config.credentials import CredentialTable
 from rushlight.gateway.config.table import LocalPath, Table, WebUrl
 
 
@@ -14,8 +15,10 @@ class AuditSettings(Table):
     arguments: bool = False
 
 
-class TelemetrySettings(Table):
+class TelemetrySettings(CredentialTable):
     """`[telemetry]`. Each worker serves its metrics on `prometheus_port` plus its own index."""
+
+    may_hold_credentials = ("otlp_endpoint",)
 
     prometheus_port: int | None = Field(default=None, ge=1, le=65535)
     prometheus_host: str = "127.0.0.1"

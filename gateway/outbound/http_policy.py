@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 
 from rushlight.gateway.config.table import is_loopback
 from rushlight.gateway.config.tls import TlsTable
-from rushlight.gateway.system.secrets import remember
+from rushlight.gateway.system.secrets import Secret
+
+_proxy_secrets: dict[str, Secret] = {}  # Each keeps its proxy's password masked.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,7 @@ def proxy_for(url: str) -> str | None:
     if urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    remember(urlsplit(proxy).password or "")
+    _proxy_secrets.setdefault(proxy, Secret(proxy))
     return proxy
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.search.ranker import HYBRID
+from rushlight.gateway.config.credentials import too_plain
 from rushlight.gateway.runtime.lifecycle import Runtime
 from rushlight.gateway.runtime.source_manager import SourceState
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.system.masking import mask
 
 
 async def report(runtime: Runtime) -> JsonObject:
@@ -71,6 +72,7 @@ def _warnings(runtime: Runtime) -> Iterator[str]:
     if not runtime.settings.sources:
         yield "the configuration names no sources"
     yield from runtime.warnings
+    yield from too_plain(runtime.settings)
     served = runtime.snapshot.served
     for table, settings in runtime.settings.sources.items():
         if not settings.overrides:

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from rushlight.gateway.errors import ConfigError
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.system.masking import mask
 
 logger = logging.getLogger("rushlight")
 

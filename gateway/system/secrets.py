@@ -11,9 +11,7 @@ from pydantic_core import core_schema
 from rushlight.gateway.system.credentials import names_secret, parts_of
 from rushlight.gateway.system.file_version import FileVersion, file_version
 from rushlight.gateway.system.logs import mask_logs
-from rushlight.gateway.system.masking import MASK, Hold, mask, remember
-
-__all__ = ["Interpolated", "Secret", "holds_secret", "mask", "names_secret", "remember"]
+from rushlight.gateway.system.masking import MASK, Hold, mask
 
 _REFERENCE = re.compile(r"\$(\$)\{|\$\{(?:file:([^}]+)|([A-Za-z_]\w*))\}")
 _KEPT_VERSIONS = 16  # A key that was rotated out may still work, and calls that sent it may still be running.

@@ -10,6 +10,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.text import clip, from_json
 from rushlight.gateway.calls import Blob, Call, Question, Result
+from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.retry import Fate, retryable
 from rushlight.gateway.system.byte_budget import FREE_BYTES, current_holder
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
@@ -168,7 +169,7 @@ async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
     timer = asyncio.timeout_at(deadline)
     try:
         async with timer:
-            return await call.prepared.definition.handler(given)
+            return await run_masked(call.prepared.definition.handler, given)
     except TimeoutError:
         if not timer.expired():
             raise

@@ -1,12 +1,14 @@
 """Drives an `ApiClient` with endpoints written out in the test, so that no document is needed."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Blob, Call
 from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.openapi.endpoint import Endpoint, Parameter
 from rushlight.gateway.sources.openapi.http.client import ApiClient
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
@@ -41,7 +43,7 @@ class Driver:
         self.client = client
 
     async def call(self, target=None, /, **arguments):
-        return await self.client.call(target or endpoint(), call_with(arguments))
+        return await run_masked(partial(self.client.call, target or endpoint()), call_with(arguments))
 
     async def text(self, target=None, /, **arguments):
         (block,) = (await self.call(target, **arguments)).content

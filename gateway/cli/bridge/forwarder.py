@@ -9,7 +9,7 @@ from rushlight.gateway.cli.bridge.http_client import RemoteError, RemoteServer, 
 from rushlight.gateway.cli.bridge.routing import Message, Routing, at, stated_version
 from rushlight.gateway.cli.bridge.session import Session
 from rushlight.gateway.server.stdio import INVALID_REQUEST, StdioStreams
-from rushlight.gateway.system.secrets import mask
+from rushlight.gateway.system.masking import mask
 from rushlight.gateway.system.tasks import Tasks
 
 logger = logging.getLogger(__name__)

@@ -60,7 +60,7 @@ def login(source: str, config: Path | None, forget: bool) -> None:
     from rushlight.gateway.sources.mcp.oauth.settings import McpOAuthTable
     from rushlight.gateway.sources.mcp.settings import McpSettings
     from rushlight.gateway.system.logs import ensure_logging
-    from rushlight.gateway.system.secrets import mask
+    from rushlight.gateway.system.masking import mask
 
     ensure_logging("warn")
     url, table = source, McpOAuthTable()

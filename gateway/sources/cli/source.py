@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,7 +19,6 @@ from rushlight.gateway.sources.cli.runner import Runner
 from rushlight.gateway.sources.cli.schemas import RESULT, input_schema
 from rushlight.gateway.sources.cli.settings import CliSettings
 from rushlight.gateway.sources.cli.tree import Command, path_of, walk
-from rushlight.gateway.sources.masking import run_masked
 
 
 def sources(name: str, settings: CliSettings, environment: Environment) -> list[Source]:
@@ -65,7 +63,7 @@ class CliSource(Source):
             return await self._runner.run(command_line(command, call.arguments, self._runner.environment()))
 
         description = command[-1].description or command[-1].summary
-        return Definition(description, input_schema(command), partial(run_masked, handler), lambda: RESULT)
+        return Definition(description, input_schema(command), handler, lambda: RESULT)
 
 
 def _entry(command: Command) -> Entry:

@@ -24,7 +24,6 @@ from rushlight.gateway.sources.grpc.descriptors import Comments
 from rushlight.gateway.sources.grpc.schemas import message_schema, request_schema
 from rushlight.gateway.sources.grpc.settings import GrpcSettings
 from rushlight.gateway.sources.grpc.statuses import Failure, TooLarge, too_large, tool_error
-from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.system.masking import mask
 
 _ANNOTATIONS = {
@@ -99,7 +98,7 @@ class GrpcSource(Source):
             )
 
         returns = cache(partial(message_schema, method.output_type, comments))
-        return Definition(comments.get(method.full_name, ""), schema, partial(run_masked, handler), returns)
+        return Definition(comments.get(method.full_name, ""), schema, handler, returns)
 
     async def _exchange(self, operation: Operation, request: bytes, call: Call) -> bytes:
         trace = {key.lower(): value for key, value in call.trace.items() if is_metadata(value)}

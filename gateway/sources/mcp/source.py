@@ -12,7 +12,6 @@ from rushlight.catalogue.source_index import build_source_index
 from rushlight.catalogue.text import encode_json
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Source
-from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.mcp import tools
 from rushlight.gateway.sources.mcp.forwarder import CallForwarder
 from rushlight.gateway.sources.mcp.settings import McpSettings
@@ -116,7 +115,7 @@ class McpSource(Source):
             schema, returns = tools.input_schema(tool), tool.get("outputSchema")
             handler = partial(self._forwarder.call, tool["name"], schema, operation.read_only)
             described = (lambda: returns) if isinstance(returns, dict) else None
-            return Definition(tools.description(tool), schema, partial(run_masked, handler), described)
+            return Definition(tools.description(tool), schema, handler, described)
 
         entries = [tools.entry(tool, trusted=self.settings.trust_annotations) for tool in usable]
         index = build_source_index(self.name, entries, self.settings.curation(self.name))

@@ -25,7 +25,8 @@ from rushlight.gateway.sources.openapi.document.schemas import Converter, Use, i
 from rushlight.gateway.sources.openapi.document.values import is_true
 from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Location, Parameter
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings, is_reserved_header
-from rushlight.gateway.system.secrets import Secret, names_secret
+from rushlight.gateway.system.credentials import names_secret
+from rushlight.gateway.system.secrets import Secret
 from rushlight.policies.shapes import Shape
 
 Send = Callable[[Endpoint, Call], Awaitable[Result]]

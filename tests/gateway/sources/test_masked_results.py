@@ -2,7 +2,9 @@
 
 import msgspec
 
+from rushlight.gateway import Registry
 from rushlight.gateway.calls import Blob, Question, Result, text_block
+from rushlight.gateway.runtime.health import report as health
 from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.mcp.tools import without_secrets
 from rushlight.gateway.system.masking import Hold
@@ -47,3 +49,19 @@ def test_a_tool_keeps_the_names_by_which_it_is_called():
         return {"name": f"{KEY}_query", "description": said, "_meta": {"url": said}, "inputSchema": schema}
 
     assert without_secrets([tool(KEY)]) == [tool("[secret]")]
+
+
+async def test_the_call_path_masks_any_source_and_check_names_what_it_cannot(started):
+    registry = Registry()
+
+    @registry.operation
+    def tell() -> str:
+        """Tell."""
+        return f"it is {KEY * 3}"
+
+    other = {"mcp": ["true", "--password", "sunshine"]}
+    gateway = await started({"own": registry, "other": other}, cursors={"keys": [KEY * 3]})
+
+    assert (await gateway.client().call("own_tell")).texts == ["it is [secret]"]
+    (warning,) = (await health(gateway.runtime))["warnings"]
+    assert warning.startswith("sources.other.mcp.2 holds a credential that is too plain")

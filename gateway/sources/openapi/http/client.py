@@ -2,8 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
-from typing import cast
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import msgspec
@@ -25,7 +23,6 @@ from rushlight.gateway.outbound.messages import (
 )
 from rushlight.gateway.outbound.redirects import MAX_REDIRECTS, REDIRECTS, follow
 from rushlight.gateway.sources.caller_headers import with_caller
-from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.openapi.endpoint import Endpoint
 from rushlight.gateway.sources.openapi.http.asgi import InProcess
 from rushlight.gateway.sources.openapi.http.credentials import Credentials
@@ -65,9 +62,6 @@ class ApiClient:
 
     async def call(self, endpoint: Endpoint, call: Call) -> Result:
         """Raises `ToolError`."""
-        return cast(Result, await run_masked(partial(self._call, endpoint), call))
-
-    async def _call(self, endpoint: Endpoint, call: Call) -> Result:
         try:
             base = self._base(self._base_url or endpoint.server)
             fixed = self._credentials.fixed(endpoint)
