@@ -1,6 +1,6 @@
 """The other ways of writing one call's arguments, so that none of them gets past a restriction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,8 @@ class CallArguments:
     given: JsonObject
     sent: JsonObject
     """Without what never reaches the source, such as a null in a query. It may be `given` itself."""
-    read: JsonObject
-    """As a server may take them. It may be `sent` itself."""
+    read: Callable[[], Sequence[JsonObject]]
+    """Other ways in which the source may take them."""
     shape: Shape
 
     @property
@@ -33,7 +33,7 @@ class CallArguments:
         parents = {(use.path[:end], True) for use in uses for end in range(1, len(use.path))}
         paths = sorted(one for one in named | parents if not one[1] or (one[0], False) not in named)
         certain = self.certain
-        for form in certain if self.read is self.sent else (*certain, self.read):
+        for form in (*certain, *self.read()):
             for other in _mixes(form, self.shape, paths):
                 if not any(other is one for one in certain):
                     yield other

@@ -126,7 +126,8 @@ class Run:
         for error in errors:
             self._budget.spend()
             fault = Fault(self, error, value, path)
-            if error.schema_path[-1:] == [_KEYWORD] and error.message.isdecimal():
+            is_piece = error.schema_path[-1:] == [_KEYWORD] and error.message.isdecimal()
+            if is_piece and fault.keyword != "propertyNames":  # There the piece judged a key, not the value.
                 yield from self._faults(int(error.message), fault.value, fault.path)
             else:
                 yield fault

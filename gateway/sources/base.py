@@ -21,8 +21,8 @@ class Sent:
     """With the values that the configuration fixes."""
     sent: JsonObject
     """Without what is dropped or trimmed. The same object as `given`, if that is nothing."""
-    read: JsonObject
-    """As a server may take them, such as `["1,2"]` for two items. The same object as `sent`, if equal."""
+    read: Callable[[], Sequence[JsonObject]] = tuple
+    """Other ways in which the source may take them, such as `["1,2"]` for two items. Few rules ask."""
     path: str = ""
     """An HTTP operation's path as it is sent, if it has variables."""
 

@@ -1,5 +1,6 @@
 """Arguments as models really send them, made into one JSON object before anything judges them."""
 
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -7,11 +8,13 @@ import msgspec
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import encode_json, from_json
+from rushlight.gateway.system.steps import Steps, in_turns
 
 _CONTAINERS = (dict, list)
+_STEP_VALUES = 50_000
 
 
-def read_arguments(given: Any, max_depth: int) -> JsonObject:
+async def read_arguments(given: Any, max_depth: int) -> JsonObject:
     """Takes an object, its JSON text, or nothing. Raises `invalid_arguments` otherwise, or if too deep."""
     if given is None or given == "":
         return {}
@@ -24,13 +27,14 @@ def read_arguments(given: Any, max_depth: int) -> JsonObject:
             ) from None
     if not isinstance(given, dict):
         raise ToolError("invalid_arguments", "arguments must be an object of names and values.")
-    _check_depth(given, max_depth)
+    if len(given) > _STEP_VALUES or any(isinstance(value, _CONTAINERS) for value in given.values()):
+        await in_turns(_check_depth(given, max_depth))
     return given
 
 
-def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonObject:
+async def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonObject:
     """Unwraps `{"arguments":{…}}`, one level too deep, where the operation cannot have meant it."""
-    arguments = read_arguments(given, max_depth)
+    arguments = await read_arguments(given, max_depth)
     inner = arguments.get("arguments")
     closed = schema.get("additionalProperties") is False and "arguments" not in schema.get("properties", ())
     return inner if closed and len(arguments) == 1 and isinstance(inner, dict) else arguments
@@ -44,15 +48,19 @@ def recorded(name: str, arguments: JsonObject) -> bytes:
         raise ToolError("invalid_arguments", f"arguments cannot be written as JSON: {error}") from None
 
 
-def _check_depth(arguments: JsonObject, max_depth: int) -> None:
+def _check_depth(arguments: JsonObject, max_depth: int) -> Steps[None]:
     level: list[Any] = [arguments]
     for _ in range(max_depth):
-        level = [
-            item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(item, _CONTAINERS)
-        ]
+        items = chain.from_iterable(
+            holder.values() if isinstance(holder, dict) else holder for holder in level
+        )
+        level = []
+        while True:
+            some = list(islice(items, _STEP_VALUES))
+            level += [item for item in some if isinstance(item, _CONTAINERS)]
+            if len(some) < _STEP_VALUES:
+                break
+            yield
         if not level:
             return
     raise ToolError("invalid_arguments", f"arguments may nest at most {max_depth} levels deep.")

@@ -31,7 +31,7 @@ class Builtin:
         return Validator(self.descriptor["name"], self.descriptor["inputSchema"])
 
     async def call(self, request: ToolRequest, given: Any) -> Result | Question:
-        arguments = read_arguments(given, request.snapshot.limits.argument_depth)
+        arguments = await read_arguments(given, request.snapshot.limits.argument_depth)
         request.event.name = self.descriptor["name"]
         self._validator.check(arguments)
         return await self.run(request, arguments)

@@ -1,7 +1,6 @@
 """The call path, which every call of an operation takes: authorise, approve, invoke and deliver."""
 
 import asyncio
-import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.text import clip, from_json
 from rushlight.gateway.calls import Blob, Call, Question, Result
 from rushlight.gateway.sources.masking import run_masked
-from rushlight.gateway.sources.retry import Fate, retryable
+from rushlight.gateway.sources.retry import MAY_HAVE_RUN, Fate, retryable
 from rushlight.gateway.system.byte_budget import FREE_BYTES, current_holder
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
 from rushlight.gateway.tools.elicitation import Elicitation
@@ -73,12 +72,14 @@ async def authorize(
     prepared = snapshot.prepare(operation)
     if context.check_headers and prepared.header_schema:
         context.check_headers(name, prepared.header_schema)
-    arguments = operation_arguments(given, prepared.definition.input_schema, snapshot.limits.argument_depth)
+    arguments = await operation_arguments(
+        given, prepared.definition.input_schema, snapshot.limits.argument_depth
+    )
     record = recorded(name, arguments)  # Now, as the operation may change its arguments.
     await validate(request, prepared.validator, arguments)
 
     if snapshot.events.keeps_arguments:
-        request.event.arguments = copy.deepcopy(arguments)
+        request.event.arguments = from_json(record)[1]
     decision = await judge(snapshot, context.caller, operation, arguments, reads_only=reads_only)
     request.event.rule = decision.reason
     if not decision.allowed:
@@ -174,6 +175,6 @@ async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
         if not timer.expired():
             raise
     safe = call.operation.read_only
-    advice = "Try again, or ask for less." if safe else "It may have run: check before repeating."
+    advice = "Try again, or ask for less." if safe else MAY_HAVE_RUN
     message = f"No answer within {seconds:g} s. {advice}"
     raise ToolError("timeout", message, retryable=retryable(Fate.MAY_HAVE_RUN, safe=safe))

@@ -63,5 +63,5 @@ async def _as_route(
 
 def _as_sent(prepared: PreparedOperation, arguments: JsonObject) -> tuple[Sent, CallArguments]:
     as_sent = prepared.definition.as_sent
-    sent = as_sent(arguments) if as_sent else Sent(arguments, arguments, arguments)
+    sent = as_sent(arguments) if as_sent else Sent(arguments, arguments)
     return sent, CallArguments(sent.given, sent.sent, sent.read, prepared.shape)

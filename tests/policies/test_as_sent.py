@@ -1,8 +1,10 @@
 """Rules judge the request that the API gets, however the arguments spell it."""
 
+import argparse
 import asyncio
 import random
 import socket
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -238,3 +240,14 @@ async def test_nothing_that_the_rules_forbid_reaches_a_real_server(seed, tmp_pat
         assert fates[name] not in ("deny", "exclude")
         assert fates[name] != "id" or values.get("id") not in ("7", "07")
         assert fates[name] != "limit" or count < 500
+
+
+@pytest.mark.parametrize("flags", [{}, {"flags": {}}, {"flags": {"dry-run": False}}])
+async def test_a_switch_that_is_off_is_not_there(started, flags):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--dry-run", action="store_true")
+    rule = {"effect": "deny", "when": "!has(args.flags) || size(args.flags) == 0"}
+    source = {"cli": parser, "command": [sys.executable, "-c", "pass"]}
+    client = (await started({"own": source}, policy={"default": "allow", "rules": [rule]})).client()
+
+    assert (await client.call("own_run", flags)).code == "denied"

@@ -42,6 +42,7 @@ base_url = "{url}"
 caller_headers = {{ X-Caller = "{{subject}}" }}
 [sources.piped]
 mcp = {command}
+per_caller = false
 description = "Version {piped_version}"
 [sources.remote]
 mcp = "{url}/mcp"

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
+from rushlight.gateway.sources.base import Sent
 from rushlight.gateway.sources.cli.schemas import keyed_flags
 from rushlight.gateway.sources.cli.tree import Command, Flag
 from rushlight.gateway.sources.numbers import whole_if_integral
@@ -35,6 +36,21 @@ def command_line(command: Command, arguments: JsonObject, environment: Mapping[s
     if words and words[0] == command[0].mcp_word and command[0].positionals:
         _refuse("args[0]", "the program would read it as the name of a subcommand")
     return words
+
+
+def as_sent(command: Command, arguments: JsonObject) -> Sent:
+    """A flag that adds no word is as good as left out, and an empty `flags` or `args` as good as none."""
+    keyed = keyed_flags(command)
+
+    def is_written(key: str, value: Any) -> bool:
+        flag = keyed[key][1]
+        if flag.kind in ("count", "switch"):
+            return bool(value or (flag.kind == "switch" and flag.negation))
+        return bool(value) or not flag.repeats
+
+    flags = {key: value for key, value in arguments.get("flags", {}).items() if is_written(key, value)}
+    full = {"flags": flags, "args": arguments.get("args", [])}
+    return Sent(arguments, arguments, lambda: (full, {key: value for key, value in full.items() if value}))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from rushlight.catalogue.text import plain, summary_of
 from rushlight.gateway.calls import Call, Result
 from rushlight.gateway.errors import SourceError
 from rushlight.gateway.sources.base import Definition, Environment, LoadedSource, Skipped, Source
-from rushlight.gateway.sources.cli.argv import command_line
+from rushlight.gateway.sources.cli.argv import as_sent, command_line
 from rushlight.gateway.sources.cli.frameworks import read_tree
 from rushlight.gateway.sources.cli.runner import Runner
 from rushlight.gateway.sources.cli.schemas import RESULT, input_schema
@@ -63,7 +64,9 @@ class CliSource(Source):
             return await self._runner.run(command_line(command, call.arguments, self._runner.environment()))
 
         description = command[-1].description or command[-1].summary
-        return Definition(description, input_schema(command), handler, lambda: RESULT)
+        return Definition(
+            description, input_schema(command), handler, lambda: RESULT, partial(as_sent, command)
+        )
 
 
 def _entry(command: Command) -> Entry:

@@ -98,7 +98,13 @@ class GrpcSource(Source):
             )
 
         returns = cache(partial(message_schema, method.output_type, comments))
-        return Definition(comments.get(method.full_name, ""), schema, handler, returns)
+        return Definition(
+            comments.get(method.full_name, ""),
+            schema,
+            handler,
+            returns,
+            partial(protojson.as_sent, method.input_type),
+        )
 
     async def _exchange(self, operation: Operation, request: bytes, call: Call) -> bytes:
         trace = {key.lower(): value for key, value in call.trace.items() if is_metadata(value)}

@@ -15,6 +15,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.error_messages import Path, spelled
 from rushlight.catalogue.text import clip, to_json
+from rushlight.gateway.sources.base import Sent
 from rushlight.gateway.sources.grpc.schemas import is_boxed
 from rushlight.gateway.system.steps import at_once, join_steps
 
@@ -40,6 +41,25 @@ def encode(descriptor: Any, arguments: JsonObject) -> bytes:
     if faults := list(islice(_respellings(given, read, path), 5)):
         raise ToolError("invalid_arguments", "; ".join(faults))
     return data
+
+
+def as_sent(descriptor: Any, arguments: JsonObject) -> Sent:
+    """A server cannot tell a field that was left out from one that is zero, unless it has presence."""
+
+    def read() -> list[JsonObject]:
+        try:
+            message = GetMessageClass(descriptor).FromString(encode(descriptor, arguments))
+        except ToolError:  # Nor will it be sent.
+            return []
+        pool = descriptor.file.pool
+        return [
+            json_format.MessageToDict(
+                message, always_print_fields_with_no_presence=zeros, descriptor_pool=pool
+            )
+            for zeros in (False, True)
+        ]
+
+    return Sent(arguments, arguments, tuple if is_boxed(descriptor) else read)
 
 
 def _as_floats(value: Any) -> Any:

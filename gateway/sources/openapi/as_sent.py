@@ -37,7 +37,7 @@ def as_sent(endpoint: Endpoint, fixed: Mapping[str, Callable[[], Any]], argument
     if segments:
         with suppress(KeyError):  # The request is refused when it is built.
             path = path_key(endpoint.path).path.fill(segments)
-    return Sent(given, sent, sent if read == sent else read, path)
+    return Sent(given, sent, lambda: () if read == sent else (read,), path)
 
 
 def _put(arguments: JsonObject, key: str, value: Any) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from urllib.parse import unquote
 
 import pytest
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.sources.caller_headers import with_caller
+from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.openapi.http import token_exchange
 from rushlight.policies.caller import AccessToken, Caller
 from support.api import Reply
@@ -34,7 +36,9 @@ def signed_in(issuer, name, **claims):
 
 
 async def call_as(driver, caller, target=None, **arguments):
-    return await driver.client.call(target or endpoint(), replace(call_with(arguments), caller=caller))
+    return await run_masked(
+        partial(driver.client.call, target or endpoint()), replace(call_with(arguments), caller=caller)
+    )
 
 
 async def test_templates_name_the_caller_and_no_argument_can(bench):

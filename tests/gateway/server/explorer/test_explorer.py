@@ -34,7 +34,7 @@ roles = "guest"
 read_only = false
 [[policy.rules]]
 effect = "confirm"
-operations = "lib_remove3"
+operations = "lib_remove3*"
 [sources.gone]
 openapi = "gone.json"
 [sources.lib]

@@ -148,3 +148,14 @@ ITEMS = st.recursive(
 def test_any_item_fits_its_schema_and_survives_the_wire(item, value):
     assert validator_for(request_schema(item.DESCRIPTOR, {})).is_valid(value)
     assert protojson.decode(item.DESCRIPTOR, protojson.encode(item.DESCRIPTOR, value)) == value
+
+
+@pytest.mark.parametrize(
+    ("when", "arguments"), [("!has(args.name)", {"name": ""}), ("has(args.count) && args.count == 0", {})]
+)
+async def test_a_rule_takes_zero_and_absent_for_the_same(started, shop, descriptor_set, when, arguments):
+    policy = {"default": "allow", "rules": [{"effect": "deny", "operations": "s_Shop_Write", "when": when}]}
+    client = (await started({"s": shop.table | {"descriptors": descriptor_set}}, policy=policy)).client()
+
+    assert (await client.call("s_Shop_Write", arguments)).code == "denied"
+    assert not (await client.call("s_Shop_Write", {"name": "a", "count": 1})).failed

@@ -17,7 +17,7 @@ async def test_each_example_serves_its_operation(started, tmp_path, api, monkeyp
     paths = {"/orders": {"post": {"operationId": "createOrder", "tags": ["orders"]}}}
     api.answer(shop := document(paths, servers=[{"url": api.url}]))
     write(tmp_path / "specs" / "shop.yaml", shop)
-    monkeypatch.setenv("DOCS_TOKEN", "sesame")
+    monkeypatch.setenv("DOCS_TOKEN", "sesame-0a1b2c3d")
     config = write(tmp_path / "rushlight.toml", re.sub(r"https://[^/\"]+", api.url, example))
     gateway = await started(config=config)
     found = await report(gateway.runtime)
