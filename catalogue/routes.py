@@ -38,9 +38,9 @@ class Routes:
 
     def reached(self, operation: Operation, path: str) -> Iterator[tuple[Operation, dict[str, str]]]:
         """Each route that a server may prefer to `operation` for this encoded path, with its variables."""
-        seen = []
+        seen, own_length = [], len(_template(operation.path))
         for segments in _readings(path):
-            for other, values in _matches(self._roots[operation.method.upper()], segments):
+            for other, values in _matches(self._roots[operation.method.upper()], segments, own_length):
                 if (
                     other.name != operation.name
                     and _may_win(other, operation)
@@ -83,9 +83,9 @@ def _readings(path: str) -> list[list[str]]:
     return readings + [[*one[:-1], stem] for one in readings if one and (stem := one[-1].rpartition(".")[0])]
 
 
-def _matches(root: _Node, segments: list[str]) -> Iterator[tuple[Operation, list[str]]]:
+def _matches(root: _Node, segments: list[str], own_length: int) -> Iterator[tuple[Operation, list[str]]]:
     level: list[tuple[_Node, list[str]]] = [(root, [])]
-    for text in segments:
+    for at, text in enumerate(segments):
         below = []
         for node, values in level:
             if child := node.literals.get(text.lower()):
@@ -93,9 +93,12 @@ def _matches(root: _Node, segments: list[str]) -> Iterator[tuple[Operation, list
             for segment, child in node.patterns.items():
                 if (found := _values(segment, text)) is not None:
                     below.append((child, values + found))
+            # A last variable may take the rest of the path, as a file's does. Documents rarely say so.
+            if own_length <= at + 1 < len(segments) and (last := node.patterns.get(("", ""))):
+                yield from ((operation, [*values, "/".join(segments[at:])]) for operation in last.operations)
         if not (level := below):
-            break
-    return ((operation, values) for node, values in level for operation in node.operations)
+            return
+    yield from ((operation, values) for node, values in level for operation in node.operations)
 
 
 def _values(segment: _Segment, text: str) -> list[str] | None:

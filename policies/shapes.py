@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import facets, fields_of, mapping, sequence, type_names
@@ -18,6 +18,14 @@ _BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(
     ("false", "0", "no", "off"), False
 )
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+
+
+class Argument(NamedTuple):
+    """A place among the arguments."""
+
+    shape: "Shape"
+    is_declared: bool
+    """Otherwise it is in an object that takes any key."""
 
 
 class Shape:
@@ -53,14 +61,14 @@ class Shape:
     def field(self, name: str) -> "Shape":
         return self.fields.get(name) or self._others
 
-    def at(self, path: Path) -> "Shape | None":
+    def at(self, path: Path) -> Argument | None:
         """None if the schema lists its keys, and this is not among them."""
-        shape = self
+        shape, is_declared = self, True
         for name in path:
             if name not in shape.fields and not shape._is_open:
                 return None
-            shape = shape.field(name)
-        return shape
+            shape, is_declared = shape.field(name), is_declared and name in shape.fields
+        return Argument(shape, is_declared)
 
     def filled(self, value: Any) -> Any:
         """With the declared defaults of whatever is left out, at any depth."""

@@ -10,7 +10,7 @@ _HARMLESS = ("description", "owner")
 
 
 def without_lifting(whole: Tables, beginning: Tables) -> Tables:
-    """`whole`, less the sources, tokens and `allow` rules that `beginning` lacks. All else may restrict."""
+    """`whole`, less the grants that `beginning` lacks or has only in part. All else may restrict."""
     tables = dict(whole)
     if sources := mapping(whole.get("sources")):
         left = mapping(beginning.get("sources"))
@@ -21,13 +21,19 @@ def without_lifting(whole: Tables, beginning: Tables) -> Tables:
         }
     if tokens := mapping(mapping(whole.get("auth")).get("tokens")):
         left = mapping(mapping(beginning.get("auth")).get("tokens"))
-        tables["auth"] = whole["auth"] | {"tokens": {name: tokens[name] for name in tokens if name in left}}
+        tables["auth"] = whole["auth"] | {
+            "tokens": {name: tokens[name] for name in tokens if left.get(name) == tokens[name]}
+        }
     if rules := sequence(mapping(whole.get("policy")).get("rules")):
         remaining = sequence(mapping(beginning.get("policy")).get("rules"))
         kept = [rule for rule in rules if rule in remaining or mapping(rule).get("effect") != "allow"]
         # With no rules and no default, a hook would decide alone.
         default = {"default": "deny"} if not kept and "hook" in whole["policy"] else {}
         tables["policy"] = default | whole["policy"] | {"rules": kept}
+    if mapping(whole.get("policy")).get("default") == "allow" and "default" not in mapping(
+        beginning.get("policy")
+    ):
+        tables["policy"] = tables["policy"] | {"default": "deny"}
     return tables
 
 

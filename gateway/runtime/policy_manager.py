@@ -12,7 +12,7 @@ from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.config.settings import Settings
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.runtime.argument_names import ArgumentNames
-from rushlight.gateway.runtime.suspects import label_of, type_clash
+from rushlight.gateway.runtime.suspects import label_of
 from rushlight.gateway.runtime.widening import Widening
 from rushlight.gateway.tools.snapshot import ServedSource
 from rushlight.policies.conditions import Condition
@@ -21,7 +21,6 @@ from rushlight.policies.hook_chain import HookChain
 from rushlight.policies.read_only import ReadOnly
 from rushlight.policies.rule_drift import Restriction
 from rushlight.policies.rules import Rule, Rules
-from rushlight.policies.shapes import Shape
 from rushlight.policies.withheld import Withheld
 
 _LOOKING_SECONDS = 0.05  # For a new condition's arguments. Until they are found, its rule always holds.
@@ -88,9 +87,10 @@ class PolicyManager:
 
     async def prepare(self, served: Mapping[str, ServedSource]) -> None:
         """Do ahead what `enforce` would have no time for."""
-        for _, selector, paths in self.restrictions():
-            for path in paths:
-                await self._arguments.prepare(served.values(), selector, path)
+        policy = self._settings.policy
+        for table in policy.rules if policy else ():
+            for use in table.when.uses["args"] if table.when and table.effect != "allow" else ():
+                await self._arguments.prepare(served.values(), table.selector(), use)
 
     def enforce(
         self,
@@ -128,15 +128,17 @@ class PolicyManager:
                 where, written = label_of(rule), rule.selector
                 rule = widening.rule(where, table).compiled(label)
                 for use in rule.when.uses["args"] if rule.when else ():
-                    found = self._arguments.find(served.values(), written, use.path, deadline)
-                    if isinstance(found, Shape) and (clash := type_clash(use, found)):
-                        widening.mistakes.append(f"{where}: {clash}")
-                    elif not found and widening.is_loaded(written):
+                    found = self._arguments.find(served.values(), written, use, deadline)
+                    name = ".".join(("args", *use.path))
+                    if found.fits or not widening.is_loaded(written):
+                        continue
+                    if found.is_wrong:
                         rule = replace(rule, when=Condition("true"))
-                        widening.mistakes.append(
-                            f"{where}: none of its operations takes args.{'.'.join(use.path)}, "
-                            "so its condition always holds. Mend the name"
-                        )
+                        problem = f"none of its operations takes {name}, so its condition always holds"
+                    else:
+                        undeclared = f"none of its operations declares {name}" if found.is_closed else ""
+                        problem = found.clash or undeclared
+                    widening.mistakes += [f"{where}: {problem}"] if problem else []
             rules.append(rule)
         return rules
 

@@ -4,6 +4,8 @@ import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 
+from msgspec import structs
+
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.selector import Selector
 from rushlight.gateway.runtime.argument_names import argument_of
@@ -55,7 +57,7 @@ class VersionCheck:
         if not (restrictions := [*rules, *_of_curation(name, new)]):
             return None
         if old:
-            succession = Succession(old.existing, new.existing)
+            succession = Succession(_as_overridden(name, old, new), new.existing)
             reason = await asyncio.to_thread(succession.escape, restrictions)
             return reason or await _lost_argument(rules, succession, old, new)
         if name in self._departed:
@@ -65,6 +67,18 @@ class VersionCheck:
             restrictions = list(rules)  # The source that left had a curation of its own.
         reasons = (one.escape(restrictions) for one in successions)
         return await asyncio.to_thread(next, filter(None, reasons), None)
+
+
+def _as_overridden(name: str, old: ServedSource, new: ServedSource) -> list[Operation]:
+    """The old operations, under the new overrides. What the operator changes is no accident."""
+    before, after = (source.settings.curation(name).overrides for source in (old, new))
+    changed = {
+        one.name: one.annotations for one in new.existing if before.get(one.name) != after.get(one.name)
+    }
+    return [
+        structs.replace(one, annotations=changed[one.name]) if one.name in changed else one
+        for one in old.existing
+    ]
 
 
 def _of_curation(name: str, source: ServedSource) -> list[Restriction]:

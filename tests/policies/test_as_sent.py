@@ -251,3 +251,35 @@ async def test_a_switch_that_is_off_is_not_there(started, flags):
     client = (await started({"own": source}, policy={"default": "allow", "rules": [rule]})).client()
 
     assert (await client.call("own_run", flags)).code == "denied"
+
+
+@pytest.mark.parametrize(
+    ("when", "fields"),
+    [
+        ("has(args.body.deep) && args.body.deep.n == 1", {"deep[n]": 1}),
+        ("has(args.body.deep) && args.body.deep.n == 1", {"deep[n]": 1, "deep": {"n": 2}}),
+        ("has(args.body.n) && args.body.n == 1", {"flat": {"n": 1}}),
+        ("has(args.body.flat) && args.body.flat.n == 1", {"n": 1}),
+    ],
+)
+async def test_a_forms_field_is_judged_wherever_it_is_written(guarded, when, fields):
+    form, part = "application/x-www-form-urlencoded", {"type": "object", "properties": {"n": NUMBER}}
+    described = body(form, deep=part, flat=part, n=NUMBER)
+    described["content"][form]["encoding"] = {"deep": {"style": "deepObject"}, "flat": {"explode": True}}
+    client = await guarded({"requestBody": described}, when)
+
+    assert (await client.call("a_x", {"body": fields})).code == "denied"
+    assert not (await client.call("a_x", {"body": {"deep": {"n": 2}, "n": 2}})).failed
+
+
+async def test_a_last_variable_may_take_the_rest_of_a_path(started, tmp_path, api):
+    repo, file = parameter("repo", TEXT, "path"), parameter("file", TEXT, "path")
+    paths = {
+        "/r/{repo}": {"get": {"operationId": "repo", "parameters": [repo]}},
+        "/r/{repo}/raw/{file}": {"get": {"operationId": "raw", "parameters": [repo, file]}},
+    }
+    table = {"openapi": str(write(tmp_path / "a.json", document(paths))), "base_url": api.url}
+    client = (await started({"a": table | {"exclude": "raw"}, "b": table | {"exclude": "repo"}})).client()
+
+    assert (await client.call("a_repo", {"repo": "x/raw/keys/a.pem"})).code == "denied"
+    assert not (await client.call("b_raw", {"repo": "x", "file": "keys/a.pem"})).failed

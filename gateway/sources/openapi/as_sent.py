@@ -1,15 +1,18 @@
 """What a request keeps of its arguments. Outside a JSON body, many values are written alike."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.gateway.sources.base import Sent
-from rushlight.gateway.sources.openapi.endpoint import Endpoint, Parameter
+from rushlight.gateway.sources.openapi.endpoint import Body, Endpoint, Parameter
 from rushlight.gateway.sources.openapi.http import styles
 from rushlight.gateway.sources.openapi.http.paths import path_key
 
+_BRACKETED = re.compile(r"[^\[\]]+")
+_MAX_BRACKETS = 32
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
@@ -31,7 +34,7 @@ def as_sent(endpoint: Endpoint, fixed: Mapping[str, Callable[[], Any]], argument
             _put(read, key, _as_read(value, _delimiter(parameter)))
     if endpoint.body and endpoint.body.kind != "json" and "body" in given:
         _put(sent, "body", body := _written_body(endpoint, given["body"]))
-        _put(read, "body", _as_read(body, None) if isinstance(body, dict) else body)
+        _put(read, "body", _form_as_read(endpoint.body, body))
     sent = given if sent == given else sent
     path = ""
     if segments:
@@ -90,7 +93,41 @@ def _as_read(value: Any, delimiter: str | None) -> Any:
             ]
         return [item for item in value if item != ""] or None
     if isinstance(value, dict):
-        return {
-            key: kept for key, item in value.items() if (kept := _as_read(item, None)) is not None
-        } or None
+        read: JsonObject = {}
+        for key, item in value.items():
+            if (kept := _as_read(item, None)) is not None:
+                read.setdefault(key, kept)
+                if "[" in key or "]" in key:  # `a[b]` is written just as `{"a": {"b": …}}` is.
+                    is_item = key.endswith("[]") and not isinstance(kept, list)
+                    _with(read, _BRACKETED.findall(key)[:_MAX_BRACKETS], [kept] if is_item else kept)
+                else:
+                    read[key] = (
+                        kept | read[key] if isinstance(kept, dict) and isinstance(read[key], dict) else kept
+                    )
+        return read or None
     return None if value == "" else value
+
+
+def _with(holder: Any, keys: list[str], value: Any) -> Any:
+    """Changes `holder`, which `_as_read` has made."""
+    if not keys:
+        return value
+    holder = holder if isinstance(holder, dict) else {}
+    holder[keys[0]] = _with(holder.get(keys[0]), keys[1:], value)
+    return holder
+
+
+def _form_as_read(body: Body, value: Any) -> Any:
+    """The members of an exploded object are written as fields of the form, so either may be meant."""
+    if not isinstance(value, dict) or (fields := _as_read(value, None)) is None:
+        return value or None
+    for name, encoding in body.encodings.items():
+        style = encoding.style or ("form" if encoding.explode else None)
+        if (
+            style == "form"
+            and encoding.explode is not False
+            and isinstance(own := fields.get(name, {}), dict)
+        ):
+            others = {key: item for key, item in fields.items() if key != name}
+            fields = fields | own | {name: others | own}
+    return fields

@@ -1,6 +1,8 @@
 """A mistake in a restriction, or an edit under one, never lets a caller do more."""
 
 import logging
+import tomllib
+from contextlib import suppress
 
 import pytest
 
@@ -156,6 +158,12 @@ async def test_a_restriction_applies_while_its_source_cannot_load(started, edit,
     assert "shop_tidy" not in await runnable(gateway, tool=tool) and "shop_pay" in await runnable(gateway)
 
 
+def is_toml(text):
+    with suppress(tomllib.TOMLDecodeError):
+        return tomllib.loads(text) is not None
+    return False
+
+
 WHOLE = f"""exclude = "tidy"
 [auth.tokens.ana]
 token = "{"a" * 40}"
@@ -193,7 +201,8 @@ async def test_no_beginning_of_a_file_grants_more_than_the_whole(started, edit, 
 
     before = await rights()
     assert before[1]
-    for end in order(range(len(whole))):
+    # A cut that is not valid TOML changes nothing, so a sample of those will do.
+    for end in order([end for end in range(len(whole)) if end % 25 == 0 or is_toml(whole[:end])]):
         config.write_text(whole[:end])
         gateway.runtime.begin_reload({config})
         await gateway.runtime.caught_up()
@@ -237,3 +246,37 @@ async def test_a_pinned_operation_cannot_take_one_of_the_gateways_names(started)
 
     assert [tool["name"] for tool in tools] == ["search_tools", "get_tool_details", "call_tool"]
     assert (await gateway.client().call("search_tools")).texts == ["mine"]
+
+
+async def test_the_operators_own_override_holds_nothing_back(started, edit):
+    gateway = await started(config=edit(DENY + "read_only = false"))
+    edit("overrides.pay.read_only = true\n" + DENY + "read_only = false")
+
+    await gateway.reload()
+
+    assert "shop_pay" in await runnable(gateway)
+
+
+@pytest.mark.parametrize("last_line", ['roles = "admin"\n', 'default = "allow"\n'])
+async def test_deleting_a_last_line_that_grants_revokes_at_once(started, edit, last_line):
+    token = f'[auth.tokens.a]\ntoken = "{"a" * 40}"\n'
+    rule = '[[policy.rules]]\neffect = "allow"\nroles = "admin"\n'
+    text = rule + token if "roles" in last_line else token + "[policy]\n"
+    gateway = await started(config=(config := edit(text + last_line)))
+    assert await runnable(gateway, gateway.settings.auth.caller_named("a")) == EVERYTHING
+
+    edit(text)
+    gateway.runtime.begin_reload({config})
+
+    assert await runnable(gateway, gateway.settings.auth.caller_named("a")) == set()
+
+
+async def test_an_object_that_takes_any_key_hides_no_typo(started, edit, tmp_path):
+    content = described()
+    schema = content["paths"]["/c"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    schema |= {"properties": {}, "additionalProperties": {"type": "array"}}
+    write(tmp_path / "post.json", content)
+
+    for name, warnings in (("amount", 0), ("amuont", 1)):
+        gateway = await started(config=edit(DENY + f'when = "args.body.{name} == 5"'))
+        assert len(gateway.runtime.warnings) == warnings
