@@ -7,6 +7,7 @@ Whoever serves a call or a transfer enters `ByteBudget.holding`, and whatever re
 import asyncio
 from collections import Counter
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Self
 
 FREE_BYTES = 64 * 1024  # Of each body. Sockets buffer as much anyway, and an ordinary call never waits.
@@ -14,11 +15,28 @@ FREE_BYTES = 64 * 1024  # Of each body. Sockets buffer as much anyway, and an or
 _current: ContextVar["Holder | None"] = ContextVar("rushlight_holder", default=None)
 
 
+@dataclass(slots=True)
+class _Overdraft:
+    """The one holder of each caller's that may go beyond its share, and the one of those beyond the limit."""
+
+    over_share: dict[str, "Holder"] = field(default_factory=dict)
+    over_limit: "Holder | None" = None
+
+    def release(self, holder: "Holder") -> None:
+        if self.over_share.get(holder.owner) is holder:
+            del self.over_share[holder.owner]
+        if self.over_limit is holder:
+            self.over_limit = None
+
+
 class ByteBudget:
     """A caller's share is half of what the others leave of `limit`, so there is room for the next one.
 
     Holders that are each half-way through could wait for each other for ever. So one of each caller's may
     go beyond that share, and one of those beyond `limit`. That one never waits, and its end wakes the rest.
+
+    A call that has read its arguments goes on to wait for an upstream, which may be stuck writing another
+    call's reply. So arguments have an overdraft of their own, and no other reader ever waits for that one.
     """
 
     def __init__(self, limit: int) -> None:
@@ -26,23 +44,22 @@ class ByteBudget:
         self.used = 0
         self._used_by: Counter[str] = Counter()
         self._waiting: Counter[str] = Counter()
-        self._over_share: dict[str, Holder] = {}
-        self._over_limit: Holder | None = None
+        self._for_arguments, self._for_others = _Overdraft(), _Overdraft()
         self._freed = asyncio.Event()
 
     def holding(self, owner: str) -> "Holder":
         """A context manager. Inside one that has been charged, never wait for the work of another."""
         return Holder(self, owner)
 
-    def _admits(self, holder: "Holder", size: int) -> bool:
+    def _admits(self, holder: "Holder", size: int, overdraft: _Overdraft) -> bool:
         if self.used + self._used_by[holder.owner] + 2 * size <= self.limit:
             return True
-        if self._over_share.setdefault(holder.owner, holder) is not holder:
+        if overdraft.over_share.setdefault(holder.owner, holder) is not holder:
             return False
         if self.used + size <= self.limit:
             return True
-        self._over_limit = self._over_limit or holder
-        return self._over_limit is holder
+        overdraft.over_limit = overdraft.over_limit or holder
+        return overdraft.over_limit is holder
 
     async def _wait(self, owner: str) -> None:
         self._waiting[owner] += 1
@@ -57,10 +74,11 @@ class ByteBudget:
 
     def _release(self, holder: "Holder") -> None:
         self._count(holder.owner, -holder.size)
-        if self._over_share.get(holder.owner) is holder:
-            del self._over_share[holder.owner]
-        if self._over_limit is holder:
-            self._over_limit = None
+        self._for_arguments.release(holder)
+        self._pass_on(holder)
+
+    def _pass_on(self, holder: "Holder") -> None:
+        self._for_others.release(holder)
         self._freed.set()
         self._freed = asyncio.Event()
 
@@ -79,22 +97,30 @@ class Holder:
     def keeps_others_waiting(self) -> bool:
         """Another caller who has only used up their own share does not count."""
         budget = self._budget
-        if budget._over_limit is None:
+        if not (budget._for_arguments.over_limit or budget._for_others.over_limit):
             return self.size > 0 and self.owner in budget._waiting
         return self.size > 0 and bool(budget._waiting)
 
-    async def take(self, size: int) -> None:
-        """Wait until there is room for `size` more."""
+    async def take(self, size: int, *, is_argument: bool = False) -> None:
+        """Wait until there is room for `size` more. An argument stays while its upstream works."""
+        if is_argument:
+            self.stop_reading()
+        overdraft = self._budget._for_arguments if is_argument else self._budget._for_others
         self._charged = True
         # A task that was begun inside a holder can outlive it.
-        while self._open and not self._budget._admits(self, size):
+        while self._open and not self._budget._admits(self, size, overdraft):
             await self._budget._wait(self.owner)
         self.at_least(self.size + size)
 
-    async def charge(self, size: int, so_far: int) -> None:
+    async def charge(self, size: int, so_far: int, *, is_argument: bool = False) -> None:
         """For a reader that has `size` more bytes of a body, making `so_far`. Waits until there is room."""
         if so_far > FREE_BYTES:
-            await self.take(size)
+            await self.take(size, is_argument=is_argument)
+
+    def stop_reading(self) -> None:
+        """Call it between two bodies, so that the overdraft goes to a holder that is reading."""
+        if self._budget._for_others.over_share.get(self.owner) is self:
+            self._budget._pass_on(self)
 
     def at_least(self, size: int) -> None:
         """Count bytes that arrived in one piece. They are here already, so waiting would free nothing."""
@@ -118,10 +144,16 @@ def current_holder() -> Holder | None:
     return _current.get()
 
 
-async def charge(size: int, so_far: int) -> None:
+async def charge(size: int, so_far: int, *, is_argument: bool = False) -> None:
     """`Holder.charge` on the current holder. Outside one, as when a source is loading, it does nothing."""
     if holder := _current.get():
-        await holder.charge(size, so_far)
+        await holder.charge(size, so_far, is_argument=is_argument)
+
+
+def stop_reading() -> None:
+    """`Holder.stop_reading` on the current holder, if there is one."""
+    if holder := _current.get():
+        holder.stop_reading()
 
 
 def _add(counts: Counter[str], owner: str, change: int) -> None:

@@ -83,7 +83,7 @@ class SignedUrlFiles(Files):
             if (part := await self.store.read(key, start, start + PART_BYTES)) is None:
                 raise not_a_file("Nothing was sent for that upload handle, or it has expired.")
             parts.append(part)
-            await charge(len(part), start + len(part))
+            await charge(len(part), start + len(part), is_argument=True)
         return Blob(b"".join(parts), media_type, name)
 
     def _link(self, value: tuple[str | int, ...], purpose: str) -> str:

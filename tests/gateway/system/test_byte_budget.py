@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from rushlight.gateway.system.byte_budget import FREE_BYTES, ByteBudget, charge
+from rushlight.gateway.system.byte_budget import FREE_BYTES, ByteBudget, charge, stop_reading
 
 
 async def settle():
@@ -68,3 +68,41 @@ async def test_small_bodies_never_wait_and_a_task_that_outlives_its_holder_is_le
     assert budget.used == 500
     release.set()
     await full
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_calls_with_files_all_end_at_an_upstream_with_one_worker(seed):
+    chance, budget, worker, peak = random.Random(seed), ByteBudget(100), asyncio.Lock(), 0
+
+    async def read(holder, **kind):
+        nonlocal peak
+        for _ in range(chance.randint(1, 6)):
+            await holder.take(10, **kind)
+            peak = max(peak, budget.used)
+            await asyncio.sleep(0)
+
+    async def call(owner):
+        with budget.holding(owner) as holder:
+            await read(holder, is_argument=True)
+            async with worker:
+                await read(holder)
+
+    calls = [asyncio.create_task(call(chance.choice("ab"))) for _ in range(30)]
+    _, stuck = await asyncio.wait(calls, timeout=10)
+
+    assert not stuck and budget.used == 0
+    assert peak <= 100 + 2 * 60
+
+
+async def test_a_call_that_waits_for_another_reply_lets_others_read():
+    budget, release = ByteBudget(100), asyncio.Event()
+    release.set()
+    with budget.holding("a") as retrying:
+        await retrying.take(500)
+        other = asyncio.create_task(hold(budget, "a", 500, release))
+        await settle()
+        assert not other.done()
+
+        stop_reading()
+        await settle()
+        assert other.done()
