@@ -5,6 +5,7 @@ import html
 import json
 import logging
 import random
+import string
 from base64 import b64encode
 from urllib.parse import quote, quote_plus
 
@@ -14,6 +15,7 @@ from rushlight.gateway.config.credentials import too_plain
 from rushlight.gateway.sources.cli.settings import CliSettings
 from rushlight.gateway.sources.openapi.settings import OpenApiSettings
 from rushlight.gateway.system import masking
+from rushlight.gateway.system.credentials import Part
 from rushlight.gateway.system.masking import MAX_REMEMBERED, Hold, mask, masked, remember
 from rushlight.gateway.system.secrets import Interpolated, Secret
 
@@ -184,3 +186,84 @@ def test_a_hosts_own_handlers_get_no_secret(caplog):
     first, second = caplog.records
     assert KEY not in caplog.text + repr(vars(first)) and "RuntimeError: refused [secret]" in caplog.text
     assert first.args == ("/?key=[secret]", 401) and second.exc_info[1] is honest
+
+
+@pytest.mark.parametrize(
+    ("text", "password"),
+    [
+        ("Server=db;Uid=app;Pwd=%s", KEY),
+        ("DRIVER={SQL Server};PWD=%s;UID=app", KEY),
+        ("DRIVER=x;PWD={%s};UID=app", "semi;colon 81"),
+        ("Server=db; Password = '%s'", "semi;colon 82"),
+        ("Server=db;Password=%s;Pooling=true", "this&that 83"),
+        ("host=db password='%s' user=app", "two words 84"),
+        ("root:%s@tcp(db:3306)/x", "p@ss:word/85"),
+        ("--dsn=root:%s@/x", KEY),
+        ("root:%s@db:3306", KEY),
+    ],
+)
+def test_the_password_in_a_connection_string_is_masked(filled, text, password):
+    for value in (text % password, filled("${VALUE}", text % password)):
+        secret = Secret(value, "CONN")
+        assert mask(f"said {password}") == "said [secret]"
+        del secret
+        assert mask(password) == password
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "password"),
+    [
+        ("CONN", "Server=db;Password='it''s-mine-86'", "it's-mine-86"),
+        ("--user", f"ana:{KEY}", KEY),
+        ("--auth", "hunter22", "hunter22"),
+        ("PGPASSWORD", "createdAt2", "createdAt2"),
+        ("clientSecret", "acme-prod-eu1", "acme-prod-eu1"),
+        ("--stripe-key", "abcd-efgh-ijkl-mnop", "abcd-efgh-ijkl-mnop"),
+    ],
+)
+def test_words_are_masked_where_they_are_a_password(name, text, password):
+    _secret = Secret(text, name)
+
+    assert mask(password) == "[secret]"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("--sort-key", "createdAt"),
+        ("--partition-key", "customerId"),
+        ("--project-key", "PLATFORM2"),
+        ("--author", "JaneDoe42"),
+        ("KEYCLOAK_REALM", "acme-prod-eu1"),
+        ("TOKEN_ENDPOINT", "https://id.example/.well-known/openid-configuration"),
+        ("TOKEN_ENDPOINT", "https://id.example/oauth/access_token"),
+        ("PWD", "/workspace2/app"),
+        ("command", "npm:some-server2@1.2.3"),
+    ],
+)
+def test_written_names_are_data(name, value):
+    secret = Secret(value, name)
+
+    assert mask(value) == value and not secret.is_too_plain
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("America/New_York", "europe-west1", "/workspace2/app", "jane.doe2@example.com", "gpt-4o-mini"),
+        *("app_production_db", "octocat/Hello-World"),
+    ],
+)
+def test_a_variable_that_is_made_of_words_is_data_unless_its_name_hints_at_a_secret(filled, value):
+    _secret = Secret(filled("${VALUE}", value), "ANY")
+    assert mask(value) == value
+
+    _secret = Secret(filled("${VALUE}", value), "STRIPE_KEY")
+    assert mask(value) == (value if value.startswith(("/", "jane")) else "[secret]")
+
+
+def test_random_text_is_not_taken_for_words():
+    chance = random.Random(13)
+    for alphabet in (string.ascii_letters + string.digits + "-_", "0123456789abcdef"):
+        for _ in range(2000):
+            assert not Part("".join(chance.choices(alphabet, k=20)), False).is_plain
