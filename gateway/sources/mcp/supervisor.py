@@ -186,8 +186,8 @@ class Supervisor:
                 self._changed()
 
     async def _open(self, owner: str | None, headers: Mapping[str, str]) -> Connection:
-        changed = self._changed if owner is None else lambda: None
-        connection = Connection(await self._transport(headers, is_own=owner is not None), changed)
+        # A server may tell only the session that caused a change. Listing stays on the common connection.
+        connection = Connection(await self._transport(headers, is_own=owner is not None), self._changed)
         self._connections.add(connection)
         connection.running.add_done_callback(lambda _: self._connections.discard(connection))
         probe, seconds, advice = self._probe, self._settings.start_seconds, None

@@ -241,3 +241,16 @@ async def test_numbers_keep_their_digits_and_a_last_answer_is_read(started, unru
     client = (await started({"up": unruly("echo")}, limits={"reply_bytes": 2_000_000})).client()
     reply = await client.call("up_pid", {"n": Decimal("1.000000000000000001"), "more": "x" * padding})
     assert '"n":1.000000000000000001' in reply.texts[0]
+
+
+@pytest.mark.slow
+async def test_a_change_that_is_announced_to_one_caller_reaches_all(started, unruly):
+    gateway = await started({"up": unruly("grow")}, limits={"startup_seconds": 30})
+    ana, ben = (gateway.client(Caller("test", name)) for name in ("ana", "ben"))
+    assert (await ben.details("up_newcomer")).failed
+
+    await ana.call("up_pid")
+
+    async with asyncio.timeout(10):
+        while (await ben.details("up_newcomer")).failed:
+            await asyncio.sleep(0.02)

@@ -38,6 +38,8 @@ for line in sys.stdin:
     elif method == "initialize":
         send(id=number, result={"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}})
     elif method == "tools/list":
+        if os.path.exists("grown"):
+            NAMES[-1] = "newcomer"
         at = int(params.get("cursor", 0))
         page = {
             "tools": [{"name": NAMES[at], "inputSchema": {"type": "object", "additionalProperties": True}}]
@@ -51,6 +53,10 @@ for line in sys.stdin:
         result = f'{{"content":[],"structuredContent":{line.strip()}}}'
         print(f'{{"jsonrpc":"2.0","id":{number},"result":{result}}}', flush=True)
         os._exit(0)
+    elif name and QUIRK == "grow":
+        open("grown", "w").close()
+        send(method="notifications/tools/list_changed")
+        send(id=number, result=text("grown"))
     elif name == "hang":
         open("hanging", "w").close()
     elif name == "ask":
