@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, PositiveFloat, PositiveInt
 
@@ -23,6 +23,25 @@ def _as_selectors(value: Any) -> Any:
 Selectors = Annotated[tuple[SelectorTable, ...], BeforeValidator(_as_selectors)]
 
 
+class PagingTable(Table):
+    """An operation's way of paging, spelled out. Whatever is left out is worked out as usual."""
+
+    # Arguments, by their dotted paths.
+    page: str | None = None
+    offset: str | None = None
+    cursor: str | None = None
+    after: str | None = None
+    size: str | None = None
+    # Places in a reply: a dotted path, or `header:NAME`.
+    items: str | None = None
+    next: str | None = None
+    more: str | None = None
+    total: str | None = None
+
+    first_page: Literal[0, 1] | None = None
+    whole: bool = False
+
+
 class OverrideTable(Table):
     """`[sources.NAME.overrides.OPERATION]`: corrections to what a source says. None changes nothing."""
 
@@ -33,9 +52,10 @@ class OverrideTable(Table):
     destructive: bool | None = None
     idempotent: bool | None = None
     open_world: bool | None = None
+    paging: PagingTable | None = None
 
     def override(self) -> Override:
-        annotations = self.model_dump(exclude={"description", "aliases"}, exclude_none=True)
+        annotations = self.model_dump(exclude={"description", "aliases", "paging"}, exclude_none=True)
         return Override(self.description, self.aliases, annotations)
 
 
@@ -60,8 +80,15 @@ class SourceSettings(Table):
         return []
 
     def description_of(self, operation: Operation) -> str | None:
-        override = self.overrides.get(operation.name) or self.overrides.get(operation.name.partition("_")[2])
+        override = self._override_of(operation)
         return override.description if override else None
+
+    def paging_of(self, operation: Operation) -> PagingTable | None:
+        override = self._override_of(operation)
+        return override.paging if override else None
+
+    def _override_of(self, operation: Operation) -> OverrideTable | None:
+        return self.overrides.get(operation.name) or self.overrides.get(operation.name.partition("_")[2])
 
     def curation(self, source: str) -> Curation:
         """Operations may be named with or without the source's prefix."""
