@@ -14,6 +14,7 @@ ErrorCode = Literal[
     "unavailable",
     "upstream_error",
     "too_large",
+    "script_failed",
     "internal",
 ]
 

@@ -54,6 +54,8 @@ class Call:
     """That question's `state`."""
     can_ask: bool = True
     """Whether a `Question` would reach the person."""
+    carried: Mapping[str, str] = field(default_factory=dict)
+    """Query parameters of a list's next page that the operation's document lacks."""
 
 
 @dataclass(slots=True)

@@ -51,6 +51,7 @@ for _command in (
     search.search,
     search.details,
     search.call,
+    search.script,
     explore.explore,
     check.check,
     check.size,

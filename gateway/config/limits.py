@@ -35,5 +35,11 @@ class Limits(Table):
     kept_bytes_per_caller: PositiveInt = 128 * MB
     kept_bytes: PositiveInt = 512 * MB
 
+    script_calls: PositiveInt = 1_000
+    script_seconds: PositiveFloat = 300
+    script_compute_seconds: PositiveFloat = 10
+    script_bytes: PositiveInt = 256 * MB
+    scripts_per_caller: PositiveInt = 4
+
     document_bytes: PositiveInt = 100 * MB
     document_depth: PositiveInt = 200

@@ -84,6 +84,7 @@ class Settings(Table):
     read_only: bool = False
     pin: Strings = ()
     read_tool: bool = False
+    scripts: bool = True
     app: bool = False
     exact_schemas: bool = False
     sources: dict[str, SourceSettings] = {}

@@ -66,6 +66,7 @@ class AuditSink:
             "operation": name,
             "outcome": event.outcome,
             "rule": event.rule,
+            "script": event.script,
             "approved": event.approved or None,
             "ms": round(event.seconds * 1000, 2),
             "bytes": event.size,

@@ -25,6 +25,8 @@ class RequestEvent:
     outcome: str = "cancelled"
     """`ok`, `asked`, `hidden`, `failed` in an operation's own words, or an error's code."""
     rule: str | None = None
+    script: str | None = None
+    """The id of the script that this is, or that made this call. It stays the same across pauses."""
     approved: bool = False
     size: int = 0
     trace: Mapping[str, str] = field(default_factory=dict)

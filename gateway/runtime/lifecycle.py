@@ -28,6 +28,7 @@ from rushlight.gateway.store.factory import open_store
 from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.system.folders import cache_folder
 from rushlight.gateway.tools.admission import Admission
+from rushlight.gateway.tools.sandbox.pool import Sandbox
 from rushlight.gateway.tools.snapshot import ServedSource, Snapshot
 from rushlight.policies.hook import Hook
 
@@ -71,6 +72,7 @@ class Runtime:
         self._store = open_store(lambda: self.settings, clock)
         self._admission = Admission(self._store, clock)
         self._budget = ByteBudget(self.settings.limits.in_flight_bytes)
+        self._sandbox = Sandbox()
         self._options = StartOptions()
         self._events = EventEmitter()
         self._subscribers: list[Callable[[Snapshot, Snapshot], None]] = []
@@ -137,6 +139,7 @@ class Runtime:
                 task.cancel()
         self._snapshot = None
         self.embeddings.stop()
+        await self._sandbox.close()
         await self.sources.close()
         await self._store.close()
 
@@ -248,6 +251,8 @@ class Runtime:
             self._admission,
             self._budget,
             self._events,
+            self._sandbox,
+            lambda: self._snapshot or new,
         )
         if old:
             if changed := changes_between(old, new):

@@ -1,4 +1,4 @@
-"""Overload is answered at once, never queued. These counts outlast any one snapshot."""
+"""Overload is answered at once; only a script's calls wait. These counts outlast any one snapshot."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -25,25 +25,28 @@ class Admission:
         self._running: Counter[str] = Counter()
         self._held: defaultdict[str, dict[str, int]] = defaultdict(dict)  # By source, then by caller.
         self._has_remote_callers = False
+        self._freed: dict[str, asyncio.Event] = {}  # By source, while a call waits for a slot.
         self._computing = asyncio.Semaphore(_COMPUTING)
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def enter(
-        self, caller: Caller, operation: Operation, slots: int, rates: Sequence[RateLimit]
+        self,
+        caller: Caller,
+        operation: Operation,
+        slots: int,
+        rates: Sequence[RateLimit],
+        *,
+        wait: bool = False,
     ) -> None:
         """Raises `busy` or `rate_limited`. Otherwise `leave` must follow."""
         source, owner = operation.source, caller.identity
         self._has_remote_callers |= caller.issuer != "local"
-        running, mine = self._running[source], self._held[source].get(owner, 0)
-        if running >= slots:
-            message = f"{source} is busy with other calls. Nothing ran; try again shortly."
-            raise ToolError("busy", message, retryable=True)
-        if mine and self._has_remote_callers and mine >= _share(slots, running - mine):
-            message = (
-                f"You have your share of calls to {source} running. Nothing ran; try when one has ended."
-            )
-            raise ToolError("busy", message, retryable=True)
-        self._running[source], self._held[source][owner] = running + 1, mine + 1
+        while refusal := self._no_slot(source, owner, slots):
+            if not wait:
+                raise ToolError("busy", refusal, retryable=True)
+            await self._freed.setdefault(source, asyncio.Event()).wait()
+        self._running[source] += 1
+        self._held[source][owner] = self._held[source].get(owner, 0) + 1
         try:
             if rates:
                 await spend(rates, caller, operation, self._count, self._clock())
@@ -57,6 +60,16 @@ class Admission:
         held[owner] -= 1
         if not held[owner]:
             del held[owner]
+        if freed := self._freed.pop(operation.source, None):
+            freed.set()
+
+    def _no_slot(self, source: str, owner: str, slots: int) -> str | None:
+        running, mine = self._running[source], self._held[source].get(owner, 0)
+        if running >= slots:
+            return f"{source} is busy with other calls. Nothing ran; try again shortly."
+        if mine and self._has_remote_callers and mine >= _share(slots, running - mine):
+            return f"You have your share of calls to {source} running. Nothing ran; try when one has ended."
+        return None
 
     @asynccontextmanager
     async def turn_to_compute(self, caller: Caller) -> AsyncIterator[None]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from rushlight.catalogue.operation import READ_ONLY, JsonObject
+from rushlight.catalogue.operation import READ_ONLY, Annotations, JsonObject
 from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import Question, Result
@@ -13,6 +13,17 @@ from rushlight.gateway.tools.arguments import read_arguments
 from rushlight.gateway.tools.call import still_allowed
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.results.kept import READ_RESULT
+
+SCRIPT = "script"
+
+_ABOUT_SCRIPTS = (
+    "Runs Python in a sandbox. You read only its last expression, and what it prints. "
+    "call(name, args) gives an operation's whole result, parsed. "
+    "call_all(name, args) gives the items of every page of a list. "
+    "call_each(name, [args, …]) gives the results of many calls, and asks any approval once. "
+    "A failed call raises RuntimeError. "
+    "json, re, base64, math, datetime, Counter and defaultdict need no import. No files or network."
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +54,20 @@ def _descriptor(name: str, description: str, properties: JsonObject, required: l
 
 
 async def _read_result(request: ToolRequest, arguments: JsonObject) -> Result:
-    kept, allowed = request.snapshot.limiter.kept, partial(still_allowed, request)
-    return await kept.read(request.reader, arguments["cursor"], arguments.get("select"), allowed)
+    async def allowed(record: bytes) -> bool:
+        request.event.action = "read"
+        return await still_allowed(request, record)
+
+    kept = request.snapshot.limiter.kept
+    return await kept.read(
+        request.reader, arguments["cursor"], arguments.get("select") or request.select, allowed
+    )
+
+
+async def _script(request: ToolRequest, arguments: JsonObject) -> Result | Question:
+    from rushlight.gateway.tools.script.runner import run_script
+
+    return await run_script(request, arguments["code"])
 
 
 async def _upload(request: ToolRequest, arguments: JsonObject) -> Result:
@@ -85,7 +108,18 @@ _ROWS = (
         _upload,
         is_listed=lambda takes_files: takes_files,
     ),
+    Builtin(
+        _descriptor(SCRIPT, _ABOUT_SCRIPTS, {"code": {"type": "string", "maxLength": 100_000}}, ["code"])
+        | {"annotations": Annotations().hints()},
+        _script,
+        is_listed=lambda takes_files: False,
+    ),
 )
 
 BUILTINS: Mapping[str, Builtin] = {row.descriptor["name"]: row for row in _ROWS}
 """A new name has no `_`: every operation's has one, so no source can clash with it."""
+
+
+def builtin_named(request: ToolRequest, name: str) -> Builtin | None:
+    """None as well for one that is not offered to this request."""
+    return BUILTINS.get(name) if name != SCRIPT or request.has_scripts else None

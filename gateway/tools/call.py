@@ -1,6 +1,7 @@
 """The call path, which every call of an operation takes: authorise, approve, invoke and deliver."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +20,8 @@ from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.snapshot import PreparedOperation
 from rushlight.gateway.tools.validation import validate
 from rushlight.policies.hook import Decision
+
+_JUDGED_AT_ONCE = 50
 
 
 class UnknownTool(ToolError):
@@ -47,13 +50,12 @@ class AuthorizedCall:
     """The name and arguments as JSON, by which a kept result is judged again."""
     decision: Decision
     elicitation: Elicitation
+    carried: Mapping[str, str]
 
 
-async def call_operation(
-    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
-) -> Result | Question:
+async def call_operation(request: ToolRequest, name: str, given: Any) -> Result | Question:
     """The four steps in order. After a `Question`, the same call comes again with the answers."""
-    call = await authorize(request, name, given, reads_only=reads_only)
+    call = await authorize(request, name, given)
     if question := await approve(request, call):
         return question
     with request.snapshot.budget.holding(request.context.caller.identity):
@@ -62,12 +64,12 @@ async def call_operation(
 
 
 async def authorize(
-    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
+    request: ToolRequest, name: str, given: Any, *, carried: Mapping[str, str] | None = None
 ) -> AuthorizedCall:
     """Find the operation, validate the arguments, and ask the policy. Nothing runs. Raises `ToolError`."""
     snapshot, context = request.snapshot, request.context
     operation = await find(request, name)
-    if reads_only and not operation.read_only:
+    if request.reads_only and not operation.read_only:
         raise ToolError("denied", f"{name} is not known to be a read. Run it with call_tool.")
     prepared = snapshot.prepare(operation)
     if context.check_headers and prepared.header_schema:
@@ -80,12 +82,12 @@ async def authorize(
 
     if snapshot.events.keeps_arguments:
         request.event.arguments = from_json(record)[1]
-    decision = await judge(snapshot, context.caller, operation, arguments, reads_only=reads_only)
+    decision = await judge(snapshot, context.caller, operation, arguments, reads_only=request.reads_only)
     request.event.rule = decision.reason
     if not decision.allowed:
         raise Denied(decision)
     elicitation = Elicitation(snapshot, context, operation, arguments)
-    return AuthorizedCall(operation, prepared, arguments, record, decision, elicitation)
+    return AuthorizedCall(operation, prepared, arguments, record, decision, elicitation, carried or {})
 
 
 async def approve(request: ToolRequest, call: AuthorizedCall) -> Question | None:
@@ -96,11 +98,11 @@ async def approve(request: ToolRequest, call: AuthorizedCall) -> Question | None
     return None
 
 
-async def invoke(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
+async def invoke(request: ToolRequest, call: AuthorizedCall, *, wait: bool = False) -> Result | Question:
     """Admit the call and run it under its deadline. The result is whole, of any size. Raises `ToolError`."""
     admission, caller = request.snapshot.admission, request.context.caller
     rates = () if await call.elicitation.was_counted() else request.snapshot.rates
-    await admission.enter(caller, call.operation, call.prepared.slots, rates)
+    await admission.enter(caller, call.operation, call.prepared.slots, rates, wait=wait)
     try:
         outcome = await _run(request, call)
     finally:
@@ -111,8 +113,10 @@ async def invoke(request: ToolRequest, call: AuthorizedCall) -> Result | Questio
 
 
 async def deliver(request: ToolRequest, call: AuthorizedCall, result: Result) -> Result:
-    """Fit the result into one reply, and keep what is left over for `read_result`."""
-    return await request.snapshot.limiter.bound(result, call.record, request.reader, request.context.files)
+    """Select from the result, fit it into one reply, and keep what is left over for `read_result`."""
+    return await request.snapshot.limiter.bound(
+        result, call.record, request.reader, request.context.files, request.select
+    )
 
 
 async def find(request: ToolRequest, name: str) -> Operation:
@@ -131,16 +135,20 @@ async def find(request: ToolRequest, name: str) -> Operation:
 
 
 async def still_allowed(request: ToolRequest, record: bytes) -> bool:
-    """Whether the policy would allow an earlier call now, and so the reading of its result."""
-    name, arguments = from_json(record)
-    request.event.action = "read"
-    try:
-        operation = await find(request, name)
-    except UnknownTool:
-        return False
-    decision = await judge(request.snapshot, request.context.caller, operation, arguments)
-    request.event.rule = decision.reason
-    return decision.allowed
+    """Whether the policy would allow an earlier call now, or a script's list of calls."""
+    calls = from_json(record)
+    for number, (name, arguments) in enumerate([calls] if calls and isinstance(calls[0], str) else calls, 1):
+        try:
+            operation = await find(request, name)
+        except UnknownTool:
+            return False
+        decision = await judge(request.snapshot, request.context.caller, operation, arguments)
+        request.event.rule = decision.reason
+        if not decision.allowed:
+            return False
+        if number % _JUDGED_AT_ONCE == 0:
+            await asyncio.sleep(0)
+    return True
 
 
 def _size(result: Result) -> int:
@@ -165,7 +173,7 @@ async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
         answers,
         state,
     )
-    given.can_ask = not context.cannot_ask
+    given.can_ask, given.carried = not context.cannot_ask, call.carried
     context.sent_write |= not call.operation.read_only
     timer = asyncio.timeout_at(deadline)
     try:

@@ -2,14 +2,14 @@
 
 from rushlight.catalogue.schemas.details import describe
 from rushlight.catalogue.text import to_json
-from rushlight.gateway.tools.builtins import BUILTINS
+from rushlight.gateway.tools.builtins import builtin_named
 from rushlight.gateway.tools.call import find
 from rushlight.gateway.tools.request import ToolRequest
 
 
 async def details(request: ToolRequest, name: str) -> str:
     """An operation's schema as JSON, or with `name#pointer` one part of it."""
-    if builtin := BUILTINS.get(name):
+    if builtin := builtin_named(request, name):
         return to_json(builtin.descriptor)
     name, drilled, pointer = name.partition("#")
     operation = await find(request, name)

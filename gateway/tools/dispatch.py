@@ -1,6 +1,5 @@
 """A tool call by its published name, in either mode, and its reply in MCP's shape."""
 
-import logging
 from collections.abc import Awaitable
 from typing import Any, cast
 
@@ -10,17 +9,16 @@ from rushlight.catalogue.selector import matches_any
 from rushlight.catalogue.text import clip, json_size, to_json
 from rushlight.gateway.calls import Question, Result, text_block
 from rushlight.gateway.events.event import Action, RequestEvent
-from rushlight.gateway.tools.builtins import BUILTINS
+from rushlight.gateway.tools.builtins import builtin_named
 from rushlight.gateway.tools.call import UnknownTool, call_operation
 from rushlight.gateway.tools.details import details
 from rushlight.gateway.tools.explore import EXPLORE
+from rushlight.gateway.tools.failures import failure_of
 from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.tools.request import BadRequest, RequestContext, ToolRequest
 from rushlight.gateway.tools.results.lookalikes import looks_like_ours
 from rushlight.gateway.tools.search import search
 from rushlight.gateway.tools.snapshot import Snapshot
-
-logger = logging.getLogger("rushlight")
 
 _ACTIONS: dict[str, Action] = {SEARCH: "search", EXPLORE: "search", DETAILS: "details"}
 
@@ -52,20 +50,13 @@ async def _answer(request: ToolRequest, tool: str, arguments: JsonObject) -> Jso
     except UnlistedTool:
         event.name, event.outcome = tool, "hidden" if event.operation else "unknown_tool"
         raise
-    except BadRequest as error:
-        event.outcome = error.code
+    except BadRequest as refusal:
+        event.outcome = refusal.code
         raise
-    except ToolError as error:
-        event.outcome = "hidden" if isinstance(error, UnknownTool) and event.operation else error.code
+    except Exception as raised:
+        error = failure_of(request, raised)
         traceable = error.code == "internal" or (error.code == "upstream_error" and snapshot.events.audits)
         return _failure(error, event.id if traceable else None, snapshot.limits.reply_bytes)
-    except Exception:
-        event.outcome = "internal"
-        logger.exception("%s failed (id %s)", event.operation.name if event.operation else tool, event.id)
-        message = "The tool failed unexpectedly. The gateway's log has the cause."
-        if event.action == "call" and event.operation and not event.operation.read_only:
-            message += " It may have run: check before repeating."
-        return _failure(ToolError("internal", message), event.id, snapshot.limits.reply_bytes)
     if isinstance(outcome, Question):
         event.outcome = "asked"
         return outcome
@@ -78,9 +69,8 @@ async def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Resu
     if request.context.direct:
         return await _call_listed(request, tool, arguments, "")
     if tool == CALL or (tool == CALL_READ and settings.read_tool):
-        return await _call(
-            request, _name(arguments), _call_arguments(arguments), reads_only=tool == CALL_READ
-        )
+        request.reads_only, request.select = tool == CALL_READ, _select(arguments)
+        return await _call(request, _name(arguments), _call_arguments(arguments))
     if tool == SEARCH or (tool == EXPLORE and (request.context.exploring or settings.app)):
         _only(arguments, "query", "limit", "cursor")
         query, cursor = _string(arguments, "query"), _string(arguments, "cursor")
@@ -94,12 +84,19 @@ async def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Resu
     raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}")
 
 
-def _call(
-    request: ToolRequest, name: str, given: Any, *, reads_only: bool = False
-) -> Awaitable[Result | Question]:
-    if builtin := BUILTINS.get(name):
+def _call(request: ToolRequest, name: str, given: Any) -> Awaitable[Result | Question]:
+    if builtin := builtin_named(request, name):
         return builtin.call(request, given)
-    return call_operation(request, name, given, reads_only=reads_only)
+    return call_operation(request, name, given)
+
+
+def _select(arguments: JsonObject) -> str | None:
+    if not (expression := _string(arguments, "select").strip()):
+        return None
+    from rushlight.gateway.tools.results.selection import check_expression
+
+    check_expression(expression)
+    return expression
 
 
 async def _call_listed(
@@ -113,10 +110,10 @@ async def _call_listed(
 
 def _call_arguments(arguments: JsonObject) -> Any:
     if "arguments" in arguments:
-        _only(arguments, "name", "arguments")
+        _only(arguments, "name", "arguments", "select")
         return arguments["arguments"]
     # Models sometimes put the operation's arguments beside its name.
-    return {key: value for key, value in arguments.items() if key != "name"}
+    return {key: value for key, value in arguments.items() if key not in ("name", "select")}
 
 
 def _only(arguments: JsonObject, *keys: str) -> None:
@@ -149,7 +146,8 @@ def _limit(value: Any) -> int | None:
 
 def _failure(error: ToolError, audit_id: str | None, max_bytes: int) -> JsonObject:
     body = {"code": error.code, "message": clip(error.message, max_bytes), "retryable": error.retryable}
-    extra = error.extra if json_size(error.extra) < max_bytes // 2 else {}
+    fits = json_size(error.extra) < max_bytes // 2
+    extra = {key: value for key, value in error.extra.items() if fits or key == "completed"}
     extra = extra | {"id": audit_id} if audit_id else extra
     while len((text := to_json({"error": body | extra})).encode()) > max_bytes:
         body["message"] = clip(str(body["message"]), len(str(body["message"])) // 2)

@@ -1,7 +1,6 @@
 """Questions to the person, and the sealed state that ties an answer to one caller and one call."""
 
 import hashlib
-import json
 from contextlib import suppress
 
 import msgspec
@@ -11,13 +10,11 @@ from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.text import encode_json
 from rushlight.gateway.calls import Question
 from rushlight.gateway.store.base import why_not_kept
+from rushlight.gateway.tools.approval import CONFIRM, approval_asks, check_approved
 from rushlight.gateway.tools.request import BadRequest, RequestContext
 from rushlight.gateway.tools.snapshot import Snapshot
 
-_CONFIRM = "confirm"
 _PURPOSE = "question 2"
-
-
 _FREE_ANSWERS = 20  # For one call. An operation that asks more is going round in circles.
 _SORTED_BYTES = 1_000_000  # Larger arguments must come back in the same order, as sorting would stall.
 
@@ -36,6 +33,10 @@ class _State(msgspec.Struct, array_like=True):
     """The keys of the operation's question."""
     rounds: int
     """How many questions the operation has asked."""
+
+
+class CannotAsk(ToolError):
+    """An operation began and asked a question, which this client cannot put to the person."""
 
 
 class Elicitation:
@@ -67,16 +68,14 @@ class Elicitation:
     async def confirm(self, message: str | None) -> Question | None:
         """The question to ask first, or None once a person has approved. An approval is spent here."""
         state = self._state
-        answer = self._context.answers.get(_CONFIRM) if state and state.confirming else None
+        answer = self._context.answers.get(CONFIRM) if state and state.confirming else None
         if state is None or not (answer or state.approved):
             return await self._ask_approval(message)
         # Spent by a refusal too, so that it cannot be answered again with a yes.
         if not await self._redeem(state):
             raise _stale()
-        if answer and not (
-            answer["action"] == "accept" and (answer.get("content") or {}).get(_CONFIRM) is True
-        ):
-            raise ToolError("declined", "The user did not approve this call. Do not repeat it unless asked.")
+        if answer:
+            check_approved(answer)
         self._approved = True
         return None
 
@@ -96,7 +95,7 @@ class Elicitation:
 
     async def relay(self, question: Question) -> Question:
         if self._context.cannot_ask:
-            raise ToolError(
+            raise CannotAsk(
                 "denied", f"This tool has a question for the user, but {self._context.cannot_ask}."
             )
         rounds = self._state.rounds + 1 if self._state else 1
@@ -110,21 +109,9 @@ class Elicitation:
         return Question(question.asks, self._sealed(state))
 
     async def _ask_approval(self, message: str | None) -> Question:
-        if self._context.cannot_ask:
-            raise ToolError("denied", f"A person must approve this call, but {self._context.cannot_ask}.")
-        if (shown := _shown(self._arguments, self._snapshot.limits.approval_characters)) is None:
-            # Showing only part would let the rest through unseen.
-            raise ToolError(
-                "denied", "A person must approve this call, and its arguments are too long to show."
-            )
-        operation = self._operation
-        text = f"Run {operation.name} ({_visible(operation.origin)}) with these arguments?\n{shown}"
-        field = {"type": "boolean", "title": "Run it"}
-        ask = {
-            "message": f"{message}\n\n{text}" if message else text,
-            "requestedSchema": {"type": "object", "properties": {_CONFIRM: field}, "required": [_CONFIRM]},
-        }
-        return Question({_CONFIRM: ask}, self._sealed(_State(await self._issue(), True, False, None, [], 0)))
+        most = self._snapshot.limits.approval_characters
+        asks = approval_asks(self._context, self._operation, [self._arguments], message, most)
+        return Question(asks, self._sealed(_State(await self._issue(), True, False, None, [], 0)))
 
     async def _issue(self) -> str:
         seconds = self._snapshot.limits.approval_seconds
@@ -148,19 +135,3 @@ class Elicitation:
 
 def _stale(kind: type[ToolError] = ToolError) -> ToolError:
     return kind("denied", "That answer has expired, was used, or belongs to another call. Call again.")
-
-
-def _shown(arguments: JsonObject, max_characters: int) -> str | None:
-    """None if it is too long. Each step can only lengthen the text, so it is measured before the next."""
-    compact = encode_json(arguments)
-    if len(compact) > 4 * max_characters:
-        return None
-    indented = msgspec.json.format(compact, indent=2).decode()
-    if len(indented) > max_characters:
-        return None
-    return text if len(text := _visible(indented)) <= max_characters else None
-
-
-def _visible(text: str) -> str:
-    """Escapes the characters that would hide or reorder what the person is approving."""
-    return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)

@@ -8,6 +8,7 @@ from typing import Any
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import exact_number, to_json
 from rushlight.gateway.calls import Question, text_block
+from rushlight.gateway.tools.builtins import SCRIPT
 from rushlight.gateway.tools.dispatch import dispatch
 from rushlight.gateway.tools.files.base import Files
 from rushlight.gateway.tools.names import CALL, DETAILS, SEARCH
@@ -16,6 +17,7 @@ from rushlight.gateway.tools.snapshot import Snapshot
 from rushlight.policies.caller import Caller
 
 _ERROR = '{"error":{"code":'
+_ABOUT_PAGES = ("total_bytes", "shape", "hint", "next")
 _NOTE = '{"gateway":{'
 
 Ask = Callable[[JsonObject], JsonObject]
@@ -72,13 +74,19 @@ class LocalClient:
     async def details(self, name: str) -> Reply:
         return await self.tool(DETAILS, {"name": name})
 
-    async def call(self, name: str, arguments: Any = None, *, ask: Ask | None = None) -> Reply:
-        return await self.tool(CALL, {"name": name, "arguments": arguments}, ask=ask)
+    async def call(
+        self, name: str, arguments: Any = None, *, select: str | None = None, ask: Ask | None = None
+    ) -> Reply:
+        return await self.tool(CALL, {"name": name, "arguments": arguments, "select": select}, ask=ask)
+
+    async def script(self, code: str, *, ask: Ask | None = None) -> Reply:
+        return await self.call(SCRIPT, {"code": code}, ask=ask)
 
     async def whole(self, reply: Reply) -> Reply:
         """`reply` with all its pages joined, for a program that has no context to save."""
         pages = [reply]
-        while step := pages[-1].note.get("next"):
+        # After a `select` that found nothing, `next` leads to another text.
+        while "total_bytes" in reply.note and (step := pages[-1].note.get("next")):
             pages.append(await self.tool(step["tool"], step["arguments"]))
             if pages[-1].failed:
                 return pages[-1]
@@ -86,8 +94,9 @@ class LocalClient:
             return reply
         text = text_block("".join(page.texts[0] for page in pages))
         content = [text, *reply.result["content"][1:-1]]
-        if reply.failed and text["text"].startswith(_ERROR):
-            content.append(text_block(to_json({"gateway": {}})))
+        note = {key: value for key, value in reply.note.items() if key not in _ABOUT_PAGES}
+        if note or (reply.failed and text["text"].startswith(_ERROR)):
+            content.append(text_block(to_json({"gateway": note})))
         return Reply(reply.result | {"content": content})
 
     async def tool(self, name: str, arguments: JsonObject, *, ask: Ask | None = None) -> Reply:

@@ -49,8 +49,19 @@ class ToolRequest:
     snapshot: Snapshot
     context: RequestContext
     event: RequestEvent
+    reads_only: bool = False
+    """It came through `call_read_tool`."""
+    select: str | None = None
+    """JMESPath, to apply to the result."""
+
+    @property
+    def has_scripts(self) -> bool:
+        """Direct mode has none, since clients there judge each tool."""
+        return self.snapshot.settings.scripts and not self.context.direct
 
     @property
     def reader(self) -> Reader:
         through = CALL_READ if self.snapshot.settings.read_tool else CALL
-        return Reader(self.context.caller.identity, None if self.context.direct else through)
+        return Reader(
+            self.context.caller.identity, None if self.context.direct else through, self.has_scripts
+        )

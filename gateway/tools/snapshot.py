@@ -1,6 +1,6 @@
 """Everything that a reload replaces. A request takes one snapshot and keeps it to the end."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,6 +22,7 @@ from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.admission import Admission
 from rushlight.gateway.tools.results.kept import KeptResults
 from rushlight.gateway.tools.results.limiter import ResultLimiter
+from rushlight.gateway.tools.sandbox.pool import Sandbox
 from rushlight.policies.hook_chain import HookChain
 from rushlight.policies.shapes import Shape
 
@@ -94,6 +95,9 @@ class Snapshot:
     admission: Admission
     budget: ByteBudget
     events: EventEmitter
+    sandbox: Sandbox
+    latest: Callable[[], "Snapshot"]
+    """For a script, whose later calls must meet the rules of their own moment."""
     _prepared: dict[str, PreparedOperation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

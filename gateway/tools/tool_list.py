@@ -22,33 +22,36 @@ logger = logging.getLogger("rushlight")
 _STRING = {"type": "string"}
 _READS = {"readOnlyHint": True}
 _FILE_HINT_JSON = to_json(FILE_HINT)[1:-1]
-_HOW_TO_SEARCH = (
-    "Search with a verb and a noun in the API's own terms. "
-    "An empty query browses; source:NAME or tag:NAME in a query narrows it."
+_HOW_TO_SCRIPT = (
+    'For many calls or whole lists, call_tool "script" with {code}: Python with call(name,args), '
+    "call_all(name,args) (every page) and call_each(name,[args]); you get its last expression. "
 )
+_HOW_TO_SELECT = "Add select (JMESPath) to a call to read only what you need. "
+_HOW_TO_SEARCH = 'Search by verb and noun; join several with ";".'
+_HOW_TO_NARROW = " source:NAME narrows."
 
 
 def compact_tools(read_only: bool) -> list[JsonObject]:
     """At most 691 bytes as compact JSON, so every word here displaces another."""
     search = {"query": _STRING, "limit": {"type": "integer"}, "cursor": _STRING}
     # Unless it is declared open, some providers send `arguments` empty.
-    call = {"name": _STRING, "arguments": {"type": "object", "additionalProperties": True}}
+    call = {"name": _STRING, "arguments": {"type": "object", "additionalProperties": True}, "select": _STRING}
     return [
         {
             "name": SEARCH,
-            "description": "1. Find tools by keyword",
+            "description": "1. Find tools",
             "inputSchema": {"type": "object", "properties": search},
             "annotations": _READS,
         },
         {
             "name": DETAILS,
-            "description": "2. Get a tool's schema",
-            "inputSchema": {"type": "object", "properties": {"name": _STRING}, "required": ["name"]},
+            "description": "2. Get a schema",
+            "inputSchema": {"type": "object", "properties": {"name": _STRING}},
             "annotations": _READS,
         },
         {
             "name": CALL,
-            "description": "3. Run that tool",
+            "description": "3. Run; select is JMESPath",
             "inputSchema": {"type": "object", "properties": call, "required": ["name"]},
             "annotations": _READS if read_only else {"destructiveHint": True, "openWorldHint": True},
         },
@@ -88,7 +91,7 @@ async def _opted_in(snapshot: Snapshot, caller: Caller) -> list[JsonObject]:
     settings, tools = snapshot.settings, []
     if settings.read_tool:
         *_, call = compact_tools(read_only=True)
-        tools.append(call | {"name": CALL_READ, "description": "3. Run that tool, if it is read_only"})
+        tools.append(call | {"name": CALL_READ, "description": "3. Run a read_only tool"})
     if settings.pin:
         pinned = snapshot.catalogue.select(Selector(settings.pin))
         operations = await visible_operations(snapshot, caller, pinned)
@@ -124,9 +127,10 @@ def instructions(snapshot: Snapshot, caller: Caller, direct: bool) -> str | None
     if direct:
         return None
     view = snapshot.hooks.view(caller, snapshot.catalogue)
-    if not view.sources:
-        return f"A gateway to more tools. {_HOW_TO_SEARCH}"
-    room = snapshot.limits.instructions_bytes - len(_HOW_TO_SEARCH) - 60
+    advice = (_HOW_TO_SCRIPT if snapshot.settings.scripts else "") + _HOW_TO_SELECT + _HOW_TO_SEARCH
+    room = snapshot.limits.instructions_bytes - len(advice) - len(_HOW_TO_NARROW) - 35
+    if not view.sources or room < 0:
+        return advice
     about_bytes = room // len(view.sources) - 20
     named: list[str] = []
     for source in view.sources:
@@ -137,4 +141,5 @@ def instructions(snapshot: Snapshot, caller: Caller, direct: bool) -> str | None
             named.append(f"and {len(view.sources) - len(named)} more")
             break
         named.append(item)
-    return f"A gateway to {view.size} tools. Sources: {', '.join(named)}. {_HOW_TO_SEARCH}"
+    narrow = _HOW_TO_NARROW if len(view.sources) > 1 else ""
+    return f"{advice}{narrow} {view.size} tools: {', '.join(named)}."

@@ -1,4 +1,4 @@
-"""`search`, `details` and `call`: what an assistant would get, from a terminal."""
+"""`search`, `details`, `call` and `script`: what an assistant would get, from a terminal."""
 
 import re
 import sys
@@ -79,24 +79,50 @@ def details(options: CatalogueOptions, as_json: bool) -> None:
 @click.command(options_metavar="[OPTIONS] NAME [ARGUMENTS]")
 @catalogue_options(as_caller=True)
 @click.option("--all", "whole", is_flag=True, help="Print every page of a long result.")
+@click.option("--select", metavar="JMESPATH", help="Print only this part of a JSON result.")
 @json_option
-def call(options: CatalogueOptions, whole: bool, as_json: bool) -> None:
+def call(options: CatalogueOptions, whole: bool, select: str | None, as_json: bool) -> None:
     """Run an operation. ARGUMENTS is a JSON object, or - to read one from standard input."""
     options, words = split_words(options)
     expect_words(words, 2, "the operation's NAME, then its arguments as one JSON object")
     name, arguments = [*words, ""][:2]
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+    _call(options, name, arguments, select, whole, as_json)
 
+
+@click.command(options_metavar="[OPTIONS] FILE")
+@catalogue_options(as_caller=True)
+@json_option
+def script(options: CatalogueOptions, as_json: bool) -> None:
+    """Run a Python script of calls, and print its value. FILE may be - for standard input."""
+    options, words = split_words(options)
+    expect_words(words, 1, "the script's FILE")
+    try:
+        code = (sys.stdin.buffer.read() if words[0] == "-" else Path(words[0]).read_bytes()).decode(
+            "utf-8-sig"
+        )
+    except (OSError, UnicodeError) as error:
+        raise click.ClickException(
+            f"cannot read {words[0]}: {getattr(error, 'strerror', 'it is not UTF-8 text')}"
+        ) from None
+    _call(options, "script", {"code": code}, None, not as_json, as_json)
+
+
+def _call(
+    options: CatalogueOptions, name: str, arguments: Any, select: str | None, whole: bool, as_json: bool
+) -> None:
     async def work(gateway: "Gateway") -> "Reply":
         client = options.client(gateway)
-        reply = await client.call(name, arguments, ask=ask_at_terminal if sys.stdin.isatty() else None)
+        reply = await client.call(
+            name, arguments, select=select, ask=ask_at_terminal if sys.stdin.isatty() else None
+        )
         gateway.files.abandon()
         return await client.whole(reply) if whole else reply
 
     reply = options.run(work)
     _show(reply, as_json)
-    if "next" in reply.note and not as_json:
+    if "next" in reply.note and "total_bytes" in reply.note and not as_json:
         click.echo("This is the first page. Add --all for the whole result.", err=True)
 
 

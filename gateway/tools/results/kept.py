@@ -1,8 +1,10 @@
 """Long results, kept for their caller and read a page at a time."""
 
 import asyncio
+import re
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import msgspec
@@ -24,8 +26,9 @@ _PURPOSE = "result"
 _SKETCHED_HERE_BYTES = 2_000_000
 _SKETCHED_HERE_VALUES = 100_000  # Within both, an outline takes a few tens of milliseconds at worst.
 _MAX_SELECTIONS = 4
-_SAMPLED_REPLIES = 2  # JSON longer than this many replies is better selected from than read through.
-_SAMPLE_SHARE = 5
+_OPENING_BYTES = 3_000  # JSON that fits no reply is better selected from than read through.
+_NOTHING = re.compile(rb'(?:[\[\]{},]|null|"[^"]*":)*+')  # As in `[null]`, or `{"id":null}`.
+_SELECTED_NOTHING_BYTES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,7 @@ class Reader:
     owner: str
     through: str | None
     """The tool that runs `read_result`, or None where that is a tool itself."""
+    has_scripts: bool = False
 
 
 class _Place(msgspec.Struct, array_like=True):
@@ -65,24 +69,48 @@ class KeptResults:
     ) -> Result:
         """`call` is the name and arguments as JSON, for the policy to judge again on later pages."""
         sketch = await self._sketch(text)
-        most = reply_bytes = self._limits.reply_bytes
+        most = self._limits.reply_bytes
         note = note | {"total_bytes": len(text)}
-        if sketch and json_size(sketch) < reply_bytes // 4:
-            hint = f"To get only what you need, add select (JMESPath) beside cursor, as in {sketch.example}"
+        if sketch and json_size(sketch) < most // 4:
+            script = "use script, or " if reader.has_scripts else ""
+            hint = f"To get only what you need, {script}add select to next, as in {sketch.example}"
             note |= {"shape": sketch.shape, "hint": hint}
-            if not selected and len(text) > _SAMPLED_REPLIES * reply_bytes:
-                most //= _SAMPLE_SHARE
-        place = _Place(secrets.token_urlsafe(9), len(call), len(text))
+            most = most if selected else min(most, _OPENING_BYTES)
         try:
-            await self._store.keep(
-                reader.owner, place.key, await joined([call, text]), self._limits.kept_seconds
-            )
+            place = await self._keep(reader, call, text)
         except ToolError as error:
             # The operation has run, so an error here would invite running it again.
             note.pop("shape", None)
             note["hint"] = f"Cut short. The call ran, but the rest was not kept: {why_not_kept(error)}"
             return Result([text_block(_cut(text, self._room(note)).decode())], note=note)
-        return self._page(reader, place, _cut(text, most), note)
+        longest = note | self._next(reader, place, len(text))
+        page_bytes = max(most - json_size({"gateway": longest}), _OPENING_BYTES // 6)
+        return self._page(reader, place, _cut(text, page_bytes), note)
+
+    async def selection(
+        self, reader: Reader, call: bytes, text: bytes, expression: str, note: JsonObject
+    ) -> Result:
+        """Of a call's own result, of any size. Where it fails or finds nothing, the whole is kept."""
+        try:
+            found = await self._selected(expression, text, self._selection_slot(reader))
+            if not _is_nothing(found) or _is_nothing(text):
+                return Result([text_block(found.decode())], note=note)
+            cause = "select found nothing."
+        except ToolError as error:
+            found, cause = b"null", f"{error.message.partition('. Try again')[0].removesuffix('.')}."
+        note = note | {"hint": f"The call ran. {cause} To select again, add select to next."}
+        if (sketch := await self._sketch(text)) and json_size(sketch) < self._limits.reply_bytes // 4:
+            note["shape"] = sketch.shape
+        try:
+            note |= self._next(reader, await self._keep(reader, call, text), 0)
+        except ToolError as error:
+            note["hint"] = f"The call ran. {cause} Its result was not kept: {why_not_kept(error)}"
+        return Result([text_block(found.decode() if len(found) < 200 else "null")], note=note)
+
+    async def _keep(self, reader: Reader, call: bytes, text: bytes) -> _Place:
+        place = _Place(secrets.token_urlsafe(9), len(call), len(text))
+        await self._store.keep(reader.owner, place.key, await joined([call, text]), self._limits.kept_seconds)
+        return place
 
     async def read(
         self, reader: Reader, cursor: str, select: str | None, allowed: Callable[[bytes], Awaitable[bool]]
@@ -95,7 +123,10 @@ class KeptResults:
         if not await allowed(call):
             raise gone()
         if select:
-            text = await self._select(reader, select, place)
+            with self._selection_slot(reader):
+                text = await self._selected(
+                    select, await self._read(place, place.call_bytes, None), nullcontext()
+                )
             if len(text) > self._limits.reply_bytes - EMPTY_NOTE_BYTES:
                 return await self.first_page(reader, call, text, {}, selected=True)
             return Result.of_text(text.decode())
@@ -116,16 +147,19 @@ class KeptResults:
             raise gone()
         return data
 
-    async def _select(self, reader: Reader, expression: str, place: _Place) -> bytes:
+    async def _selected(self, expression: str, text: bytes, slot: AbstractContextManager[None]) -> bytes:
         from rushlight.gateway.tools.results.selection import select
 
+        return await select(expression, text, self._limits.result_bytes, slot)
+
+    @contextmanager
+    def _selection_slot(self, reader: Reader) -> Iterator[None]:
         mine = [slot for n in range(2) if (slot := f"{n}{reader.owner}") not in self._selecting]
         if not mine or len(self._selecting) >= _MAX_SELECTIONS:
             raise ToolError("busy", "Too many selections are running. Try again shortly.", retryable=True)
         self._selecting.add(mine[0])
         try:
-            text = await self._read(place, place.call_bytes, None)
-            return await select(expression, text, self._limits.result_bytes)
+            yield
         finally:
             self._selecting.discard(mine[0])
 
@@ -147,6 +181,10 @@ class KeptResults:
 
     def _room(self, note: JsonObject) -> int:
         return self._limits.reply_bytes - json_size({"gateway": note})
+
+
+def _is_nothing(text: bytes) -> bool:
+    return len(text) <= _SELECTED_NOTHING_BYTES and _NOTHING.fullmatch(text) is not None
 
 
 def _cut(text: bytes, size: int) -> bytes:

@@ -17,6 +17,7 @@ from rushlight.gateway.tools.results.child_process import run_in_child
 from rushlight.gateway.tools.results.kept import KeptResults, Reader
 from rushlight.gateway.tools.results.large import from_base64, joined, json_of, utf8
 from rushlight.gateway.tools.results.lookalikes import EMPTY_NOTE_BYTES, looks_like_ours
+from rushlight.gateway.tools.results.whole import whole_json
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # What models can look at.
 _MAX_INLINE = 5
@@ -33,8 +34,14 @@ class ResultLimiter:
     limits: Limits
     _comparing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def bound(self, result: Result, call: bytes, reader: Reader, files: Files) -> Result:
+    async def bound(
+        self, result: Result, call: bytes, reader: Reader, files: Files, select: str | None = None
+    ) -> Result:
         """A result of plain content blocks that, with its note, is within `reply_bytes`."""
+        if select and not result.is_error and (data := await whole_json(result)):
+            if len(data) > self.limits.result_bytes:
+                raise self._too_large()
+            result = await self.kept.selection(reader, call, data, select, result.note)
         worded, binary = await self._sorted_blocks(result.content, reader, files)
         note, structured = self._fitting(result.note), None
         room = self.limits.reply_bytes - (json_size({"gateway": note}) if note else 0)
@@ -106,7 +113,7 @@ class ResultLimiter:
             if isinstance(block, dict) and block["type"] == "text":
                 is_long = len(block["text"]) > self.limits.reply_bytes  # Encoded once, when it is kept.
                 worded[position] = block if is_long else block | {"text": _encodable(block["text"])}
-            elif (blob := block if isinstance(block, Blob) else await _blob_in(block)) is None:
+            elif (blob := block if isinstance(block, Blob) else await blob_in(block)) is None:
                 assert isinstance(block, dict)
                 worded[position] = block
             elif len(blob.data) > self.limits.result_bytes:
@@ -114,7 +121,7 @@ class ResultLimiter:
             elif len(binary) < _MAX_INLINE and (inline := self._inline(block, blob)):
                 binary[position] = inline
             else:
-                worded[position] = await _link(blob, reader, files)
+                worded[position] = await link_to(blob, reader, files)
         return worded, binary
 
     def _inline(self, block: JsonObject | Blob, blob: Blob) -> JsonObject | None:
@@ -144,7 +151,8 @@ class ResultLimiter:
         return ToolError("too_large", f"The tool ran, but its result is over {limit}. {advice}")
 
 
-async def _link(blob: Blob, reader: Reader, files: Files) -> JsonObject:
+async def link_to(blob: Blob, reader: Reader, files: Files) -> JsonObject:
+    """A `resource_link`, or text that says why there is none."""
     try:
         uri, name = await files.publish(reader.owner, blob)
     except ToolError as error:
@@ -155,7 +163,8 @@ async def _link(blob: Blob, reader: Reader, files: Files) -> JsonObject:
     return {"type": "resource_link", "uri": uri, "name": name, "mimeType": media_type, "size": size}
 
 
-async def _blob_in(block: JsonObject) -> Blob | None:
+async def blob_in(block: JsonObject) -> Blob | None:
+    """The bytes of an image, audio or resource block."""
     holder = block.get("resource", block)
     data = holder.get("data", holder.get("blob"))
     return (

@@ -1,0 +1,1 @@
+"""Runs Python code apart from the gateway. Nothing but text passes in and out, and it makes no call."""

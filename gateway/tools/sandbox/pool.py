@@ -1,0 +1,58 @@
+"""The worker processes, which start on first use."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from rushlight.catalogue.errors import ToolError
+from rushlight.gateway.config.limits import Limits
+from rushlight.gateway.tools.sandbox.interpreter import Interpreter
+
+if TYPE_CHECKING:
+    from pydantic_monty import AsyncMonty
+
+MAX_SCRIPTS = 16  # At once in this process. Each may take a core and `script_bytes`.
+_OTHER_STOPS = 10_000  # Sleeps, imports and unknown names stop the interpreter too.
+
+
+class Sandbox:
+    """The workers, and each caller's count of running scripts. It outlasts snapshots."""
+
+    def __init__(self) -> None:
+        self._pool: AsyncMonty | None = None
+        self._stack = AsyncExitStack()
+        self._opening = asyncio.Lock()
+        self._running: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def interpreter(self, owner: str, limits: Limits) -> AsyncIterator[Interpreter]:
+        """Raises `busy`."""
+        if self._running[owner] >= limits.scripts_per_caller or self._running.total() >= MAX_SCRIPTS:
+            raise ToolError("busy", "Too many scripts are running. Try again shortly.", retryable=True)
+        self._running[owner] += 1
+        try:
+            pool = self._pool or await self._open()
+            bounds: Any = {
+                "max_memory": limits.script_bytes,
+                "max_feed_duration_secs": limits.script_compute_seconds,
+                "max_suspensions": limits.script_calls + _OTHER_STOPS,
+            }
+            async with pool.checkout(limits=bounds) as session:
+                yield Interpreter(session)
+        finally:
+            self._running -= Counter([owner])
+
+    async def close(self) -> None:
+        self._pool = None
+        await self._stack.aclose()
+
+    async def _open(self) -> "AsyncMonty":
+        from pydantic_monty import AsyncMonty
+
+        async with self._opening:
+            if self._pool is None:
+                pool = AsyncMonty(min_processes=0, max_processes=MAX_SCRIPTS)
+                self._pool = await self._stack.enter_async_context(pool)
+            return self._pool
