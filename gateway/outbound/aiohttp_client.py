@@ -19,7 +19,7 @@ from rushlight.gateway.outbound.messages import (
     Response,
     body_limit,
 )
-from rushlight.gateway.system.byte_budget import charge
+from rushlight.gateway.system.byte_budget import charge, stop_reading
 
 HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.
 
@@ -66,6 +66,7 @@ class AiohttpTransport:
         )
 
     async def send(self, request: Request, max_bytes: int) -> Response:
+        stop_reading()  # This call may have read an earlier reply, as before a retry.
         try:
             reply = await self._session.request(
                 request.method,

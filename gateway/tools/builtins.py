@@ -73,7 +73,7 @@ async def _script(request: ToolRequest, arguments: JsonObject) -> Result | Quest
 async def _upload(request: ToolRequest, arguments: JsonObject) -> Result:
     files, owner = request.context.files, request.context.caller.identity
     return Result.of_text(
-        to_json(files.explain_upload(owner, arguments.get("name"), arguments.get("media_type")))
+        to_json(await files.explain_upload(owner, arguments.get("name"), arguments.get("media_type")))
     )
 
 

@@ -38,6 +38,7 @@ from rushlight.gateway.sources.mcp.transport import (
     UpstreamError,
     UpstreamTransport,
 )
+from rushlight.gateway.system.byte_budget import stop_reading
 from rushlight.gateway.system.tasks import Tasks
 
 logger = logging.getLogger("rushlight")
@@ -161,6 +162,8 @@ class HttpTransport(UpstreamTransport):
                     if number is not None and "method" not in message:
                         answered, message = True, message | {"id": number}  # An error's id may be null.
                         lingering.reschedule(asyncio.get_running_loop().time() + _LINGER_SECONDS)
+                    if not answered:
+                        stop_reading()  # The answer may be long in coming.
                     self.receive(message, number)
         return answered
 

@@ -25,7 +25,7 @@ class Files(ABC):
         """A URI at which the caller finds `blob`, and its file name."""
 
     @abstractmethod
-    def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
+    async def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
         """How this caller passes a file as an argument."""
 
     @abstractmethod

@@ -54,7 +54,7 @@ class DiskFiles(Files):
         shutil.rmtree(folder, ignore_errors=True)
         return size
 
-    def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
+    async def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
         if folders := self._settings().files.upload_folders:
             how = "Pass the file's absolute path as the argument. It must be under one of these folders."
             return {"how": how, "folders": list(map(str, folders))}

@@ -54,11 +54,12 @@ class SignedUrlFiles(Files):
             raise invalid_cursor()
         return data
 
-    def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
+    async def explain_upload(self, owner: str, name: str | None, media_type: str | None) -> JsonObject:
         key = secrets.token_urlsafe(9)
         name = safe_name(Blob(b"", media_type or "", name))
         described = (key, name, media_type or media_type_of(name))
-        url = self._link((key, owner), "upload")
+        ticket = await self.store.issue(owner, self.limits.kept_seconds)
+        url = self._link((key, owner, ticket), "upload-ticket")
         return {
             "how": f"Run: curl -T FILE {shlex.quote(url)} Then pass handle as the file argument.",
             "url": url,
@@ -67,8 +68,8 @@ class SignedUrlFiles(Files):
 
     async def claim_upload(self, token: str) -> tuple[str, str]:
         """The owner and key to keep an upload under. A URL works once, so what was sent cannot be swapped."""
-        key, owner = self.sealer.open(token, "upload", _ANYONE)
-        if await self.store.count(f"upload:{key}", self.limits.kept_seconds + 60) > 1:
+        key, owner, ticket = self.sealer.open(token, "upload-ticket", _ANYONE)
+        if not await self.store.redeem(ticket):
             raise invalid_cursor()
         return owner, key
 
