@@ -116,7 +116,7 @@ def _reported(error: ToolError, state: ScriptState, printed: str) -> ToolError:
     if completed := state.writes.completed():
         extra["completed"] = completed
     if state.writes.had_effect:
-        message += " Do not repeat the writes in completed."
+        message = f"{message.removesuffix('.')}. Do not repeat the writes in completed."
     if printed:
         extra["printed"] = printed[-_PRINTED_IN_ERROR:]
     return ToolError(error.code, message, retryable=error.retryable and not state.writes.had_effect, **extra)
