@@ -46,6 +46,13 @@ def digest(file: Blob) -> str:
 
 
 @registry.operation()
+def append(path: str, line: str) -> None:
+    """Add a line to a file."""
+    with open(path, "a") as file:
+        print(line, file=file)
+
+
+@registry.operation()
 def pay() -> str:
     """Pay the bill."""
     return "paid"

@@ -118,3 +118,25 @@ def test_without_the_store_small_things_work_and_approvals_fail_closed(site, sto
         # An empty store cannot tell whether the approval was spent.
         assert value(approve(site.url, question))["error"]["code"] == "denied"
         assert text(approve(site.url, call(site.url, "s_pay"))) == "paid"
+
+
+def test_a_paused_script_outlives_its_replica_and_repeats_no_write(site, tmp_path):
+    code = f"""
+def log(line):
+    call('s_append', {{'path': {str(tmp_path / "ledger")!r}, 'line': line}})
+first = call('s_who')[0]
+log('before')
+call_each('s_pay', [{{}}, {{}}])
+log('after')
+[first, call('s_who')[0]]"""
+    question = call(site.a.url, "script", {"code": code})
+    site.a.kill()
+    site.a.wait()
+
+    answer = {"requestState": question["requestState"], "inputResponses": YES}
+    resumed, again = (call(site.url, "script", {"code": code}, **answer) for _ in range(2))
+
+    assert value(resumed) == [site.a.pid, site.b.pid]
+    assert note(resumed)["completed"] == {"s_append": 2, "s_pay": 2}
+    assert value(again)["error"]["code"] == "denied"
+    assert (tmp_path / "ledger").read_text() == "before\nafter\n"
