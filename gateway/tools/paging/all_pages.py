@@ -136,7 +136,7 @@ class _Walk:
         self._seen.add(identity)
         self._room -= len(page.items)
         if self._room < 0:
-            message = f"The list is too large for call_all after {self._count:,} items. Narrow it."
+            message = f"The list is too large after {self._count:,} items. Narrow it."
             raise ToolError("too_large", message)
         inner = page.items[1:-1]
         self._pieces.append(b",")

@@ -271,8 +271,9 @@ class _Reading:
     def _would_have_led_on(self) -> bool:
         """Whether naming no next page means that there is none."""
         size = self._parameters.size
-        if size and size.path[-1] == "$top" and self._count == self._asked_size:
-            return False  # In OData it limits the whole list, so no link leads past it.
+        if size and size.path[-1] == "$top":
+            # OData links to the rest of what was asked for, and never past it.
+            return self._count != self._asked_size
         if self._signs.suspects():
             return False
         cursor = self._parameters.cursor
@@ -281,7 +282,6 @@ class _Reading:
             self._earlier.led_on
             or (self._position.carried and all(one.schemas for one in self._parameters.moving))
             or (is_led and cursor and cursor.read(self._position) and not self._is_echoed(cursor))
-            or "odatacontext" in self._signs.values
             or self._paging.promises_next
         )
 
