@@ -1,21 +1,27 @@
-"""A search query: plain words, and the two filters. Nothing else in it is syntax."""
+"""A search query: questions between semicolons, each of plain words and the two filters."""
 
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 _FILTER = re.compile(r"""(?<!\S)(source|tag):(?:"([^"]+)"|'([^']+)'|(\S+))""", re.IGNORECASE)
+_QUESTION = re.compile(r"""(?:\b(?:source|tag):(?:"[^"]+"|'[^']+')|[^;])+""", re.IGNORECASE)
+
+
+def split_questions(raw: str) -> list[str]:
+    """Never empty: a query with no question is one blank one. A filter's quotes protect a semicolon."""
+    return [question for part in _QUESTION.findall(raw) if (question := " ".join(part.split()))] or [""]
 
 
 @lru_cache(maxsize=1 << 16)
 def filter_key(name: str) -> str:
     """The spelling in which a tag or source is matched and shown: one that needs no quotes."""
-    return re.sub(r"""[\s"',]+""", "-", name.casefold()).strip("-")
+    return re.sub(r"""[\s"',;]+""", "-", name.casefold()).strip("-")
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """`text` is what is left without the filters, whose values are in the spelling of `filter_key`."""
+    """One question. `text` is what is left without the filters, which are spelled by `filter_key`."""
 
     text: str
     sources: tuple[str, ...] = ()

@@ -1,29 +1,59 @@
 """A page of hits as the model reads it."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
 from rushlight.catalogue.operation import JsonObject, Operation
-from rushlight.catalogue.search.pager import Page
+from rushlight.catalogue.search.pager import MAX_ALSO, Page
 from rushlight.catalogue.source_index import SUMMARY_BYTES
 from rushlight.catalogue.text import clip
 
-# What a page keeps as it is squeezed: bytes of each line's text, and entries of each overview.
-_SQUEEZES = ((SUMMARY_BYTES, 20), (SUMMARY_BYTES, 10), (80, 10), (50, 5), (20, 3), (0, 0))
+Usage = Callable[[Operation, int, int], JsonObject]
+"""An operation's `args` and `returns`, given the most bytes for each."""
 
 
-def render_page(page: Page, max_bytes: int) -> str:
+class _Room(NamedTuple):
+    """What a page keeps as it is squeezed: bytes of text, and then numbers of entries."""
+
+    summary: int
+    args: int
+    returns: int
+    overview: int
+    also: int
+
+
+_SQUEEZES = (
+    _Room(SUMMARY_BYTES, 400, 160, 20, MAX_ALSO),
+    _Room(SUMMARY_BYTES, 400, 160, 10, 3),
+    _Room(80, 300, 120, 10, 3),
+    _Room(50, 220, 90, 5, 2),
+    _Room(20, 120, 60, 3, 0),
+    _Room(0, 60, 30, 0, 0),
+    _Room(0, 3, 3, 0, 0),
+)
+
+
+def render_page(page: Page, max_bytes: int, usage: Usage) -> str:
     """Compact JSON. Text and counts shrink to fit, but no hit is dropped, so it can pass `max_bytes`."""
-    for text_bytes, overview in _SQUEEZES:
-        shared = Counter(hit.summary for hit in page.hits)
-        reply: JsonObject = {"tools": [_line(hit, text_bytes, shared[hit.summary] > 1) for hit in page.hits]}
+    shared = Counter(hit.summary for hit in page.hits)
+    for room in _SQUEEZES:
+        lines = [_line(hit, room.summary, shared[hit.summary] > 1) for hit in page.hits]
+        for hit, line in zip(page.hits, lines, strict=True):
+            if hit.name in page.best:
+                # Of a write's result, little is wanted beyond what identifies it.
+                line |= usage(hit, room.args, room.returns if hit.read_only else min(room.returns, 100))
+        reply: JsonObject = {"tools": lines}
+        if also := page.also[: room.also]:
+            reply["also"] = also
         for key, counts in (("sources", page.sources), ("tags", page.tags)):
-            if counts and overview:
-                reply[key] = dict(islice(counts.items(), overview))
-                if len(counts) > overview:
-                    reply[f"more_{key}"] = len(counts) - overview
+            if counts and room.overview:
+                reply[key] = dict(islice(counts.items(), room.overview))
+                if len(counts) > room.overview:
+                    reply[f"more_{key}"] = len(counts) - room.overview
         if page.hint:
             reply["hint"] = page.hint
         if page.next_cursor:

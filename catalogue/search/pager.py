@@ -1,20 +1,30 @@
 """Search results a page at a time, in chains that end, repeat nothing and skip nothing."""
 
-import hashlib
+import asyncio
 from collections.abc import Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.catalogue.index.query import Query
+from rushlight.catalogue.index.query import split_questions
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.sealer import Sealer, invalid_cursor
+from rushlight.catalogue.search.cursor import Cursor, digest_of, ranker_id
 from rushlight.catalogue.search.ranker import Match, Ranker
+from rushlight.catalogue.search.turns import Question, Turn, in_turns
+from rushlight.catalogue.text import clip
 from rushlight.catalogue.view import View
 
-_PURPOSE = "search"
+MAX_QUESTIONS = 12  # Models put up to 11 in one search.
+MAX_ALSO = 6
+# In the ranker's log odds. On labelled queries, it keeps most of the right answers that the next six hits
+# hold, in under half the names.
+_CLOSE = 5.0
+_QUOTED_BYTES = 40
 
+_REPHRASE = "search again with the verb and noun that the API would use."
 NOTHING_FOUND = "Nothing matches. Try other words, or an empty query to browse."
-WEAK_MATCH = "Weak match. If none fits, search again with the verb and noun that the API would use."
+WEAK_MATCH = f"Weak match. If none fits, {_REPHRASE}"
 CHAIN_ENDED = "More tools match. Narrow the query with more words, source:NAME or tag:NAME."
 
 
@@ -23,12 +33,17 @@ class Page:
     """`sources` and `tags` count visible operations, and only on the first page of a wordless query."""
 
     hits: list[Operation]
+    questions: int = 1
+    best: set[str] = field(default_factory=set)
+    """The name of each question's best hit. Like `also`, it is only on a first page."""
+    also: list[str] = field(default_factory=list)
+    """The names of close runners-up, which the next pages hold."""
     next_cursor: str | None = None
     hint: str | None = None
     sources: dict[str, int] = field(default_factory=dict)
     tags: dict[str, int] = field(default_factory=dict)
-    matches: list[Match] = field(default_factory=list)
-    """Why each hit is one, if that was asked for and the query has words."""
+    matches: dict[str, Match] = field(default_factory=dict)
+    """By name, why each hit is one, if that was asked for and its question has words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +56,7 @@ class Pager:
     max_hits: int = 20
     chain_hits: int = 100
     query_bytes: int = 256
+    """Of each question."""
 
     async def page(
         self,
@@ -53,58 +69,93 @@ class Pager:
         explain: bool = False,
     ) -> Page:
         """A new chain takes the first of `rankers`; one under way keeps the ranker that it began with."""
-        self._check(raw_query, limit)
-        raw_query = raw_query.encode(errors="replace").decode()  # Half a surrogate pair fits no cursor.
-        served, digest, ranker = 0, _digest([]), rankers[0]
-        if cursor:
-            began_with, size, served, digest, ranker_id = self.sealer.open(cursor, _PURPOSE, owner)
-            if raw_query.strip() and raw_query.split() != began_with.split():
-                raise invalid_cursor()
-            raw_query, limit = began_with, limit or size
-            ranker = next((r for r in rankers if _ranker_id(r) == ranker_id), ranker)
-        limit = min(limit or self.default_hits, self.max_hits)
-        end = min(served + limit, self.chain_hits)
-
-        query = Query.parse(raw_query)
-        mask = view.catalogue.narrow(query, view.mask)
-        ranking = ranker.rank(query.text, mask) if query.text else None
-        hits = await view.take(ranking.best_first(end + 1) if ranking else view.places(mask), end + 1)
-        # The cursor holds no hits, so they are ranked and put to the policy afresh on every page.
-        if _digest(hits[:served]) != digest:
-            raise invalid_cursor()
-
-        page = Page(hits[served:end])
-        if not hits:
-            page.hint = NOTHING_FOUND
-        elif len(hits) > end == self.chain_hits:
-            page.hint = CHAIN_ENDED
-        elif len(hits) > end:
-            state = (raw_query, limit, end, _digest(hits[:end]), _ranker_id(ranker))
-            page.next_cursor = self.sealer.seal(state, _PURPOSE, owner, self.ttl_seconds)
-        if (
-            ranking
-            and hits
-            and not cursor
-            and ranker.explain(ranking, view.catalogue.places[hits[0].name]).weak
-        ):
-            page.hint = WEAK_MATCH
-        if ranking and explain:
-            page.matches = [ranker.explain(ranking, view.catalogue.places[hit.name]) for hit in page.hits]
-        if not cursor and not query.text and not query.tags:
-            page.sources = {} if query.sources and hits else view.sources
-            page.tags = view.tags(mask) if query.sources or len(view.sources) == 1 else {}
-        return page
-
-    def _check(self, raw_query: str, limit: int | None) -> None:
-        if len(raw_query[: self.query_bytes + 1].encode(errors="replace")) > self.query_bytes:
-            raise ToolError("invalid_arguments", f"query is over {self.query_bytes} bytes. Use fewer words.")
+        texts = self._questions(raw_query)
         if limit is not None and limit < 1:
             raise ToolError("invalid_arguments", f"limit must be from 1 to {self.max_hits}.")
+        at = Cursor(";".join(texts), self.default_hits, 0, digest_of([]), ranker_id(rankers[0]))
+        if cursor:
+            given, at = at.query, Cursor.open(cursor, self.sealer, owner)
+            if given and given != at.query:
+                raise invalid_cursor()
+            texts = split_questions(at.query)
+        ranker = next((r for r in rankers if ranker_id(r) == at.ranker), rankers[0])
+        limit = min(limit or at.limit, self.max_hits)
+        end = min(at.served + limit, self.chain_hits)
+
+        questions: list[Question] = []
+        for text in texts:
+            if questions:
+                await asyncio.sleep(0)  # Each is a whole search, and other callers are waiting.
+            questions.append(Question(text, view, ranker, end + MAX_ALSO))
+        best = {hit.name for question in questions if (hit := await question.hit(0))}
+        end = max(end, len(best))
+        is_browsing = len(questions) == 1 and not questions[0].query.text
+        turns = await _first(questions, end + (1 if cursor or is_browsing else MAX_ALSO))
+        hits = [turn.hit for turn in turns]
+        if digest_of(hits[: at.served]) != at.digest:
+            raise invalid_cursor()
+
+        page = Page(hits[at.served : end], len(questions))
+        if len(hits) > end >= self.chain_hits:
+            page.hint = CHAIN_ENDED
+        elif len(hits) > end:
+            following = Cursor(at.query, limit, end, digest_of(hits[:end]), ranker_id(ranker))
+            page.next_cursor = following.seal(self.sealer, owner, self.ttl_seconds)
+        if explain:
+            matches = {turn.hit.name: turn.question.match(turn.hit) for turn in turns[at.served : end]}
+            page.matches = {name: match for name, match in matches.items() if match}
+        if cursor:
+            return page
+        page.hint = await _poor_fit(questions) or page.hint
+        if not is_browsing:
+            page.best = best
+            page.also = [turn.hit.name for turn in turns[end:] if turn.question.gap(turn.hit) <= _CLOSE]
+        elif not (query := questions[0].query).tags:
+            page.sources = {} if query.sources and hits else view.sources
+            page.tags = view.tags(questions[0].mask) if query.sources or len(view.sources) == 1 else {}
+        return page
+
+    def _questions(self, raw_query: str) -> list[str]:
+        rule = (
+            f"Ask up to {MAX_QUESTIONS} questions, with ; between them, each within {self.query_bytes} bytes."
+        )
+        if len(raw_query) > 2 * MAX_QUESTIONS * self.query_bytes:  # Too long to be worth reading.
+            raise ToolError("invalid_arguments", f"query is too long. {rule}")
+        texts = split_questions(
+            raw_query.encode(errors="replace").decode()
+        )  # Half a surrogate fits no cursor.
+        if len(texts) > MAX_QUESTIONS:
+            raise ToolError("invalid_arguments", f"query has {len(texts)} questions. {rule}")
+        for number, text in enumerate(texts, 1):
+            if len(text.encode()) > self.query_bytes:
+                which = f"Question {number} of the query" if len(texts) > 1 else "query"
+                raise ToolError(
+                    "invalid_arguments", f"{which} is over {self.query_bytes} bytes. Use fewer words."
+                )
+        return texts
 
 
-def _digest(hits: list[Operation]) -> bytes:
-    return hashlib.blake2s(" ".join(hit.name for hit in hits).encode(), digest_size=5).digest()
+async def _first(questions: Sequence[Question], count: int) -> list[Turn]:
+    turns = []
+    async with aclosing(in_turns(questions)) as all_turns:
+        async for turn in all_turns:
+            turns.append(turn)
+            if len(turns) == count:
+                break
+    return turns
 
 
-def _ranker_id(ranker: Ranker) -> int:
-    return hashlib.blake2s(ranker.name.encode(), digest_size=1).digest()[0]
+async def _poor_fit(questions: Sequence[Question]) -> str | None:
+    """The hint for the questions that have no hit, or a weak best one."""
+    unmatched, weak = [], []
+    for question in questions:
+        quoted = f"'{clip(question.text, _QUOTED_BYTES)}'"
+        if not (hit := await question.hit(0)):
+            unmatched.append(quoted)
+        elif (match := question.match(hit)) and match.weak:
+            weak.append(quoted)
+    if len(questions) == 1:
+        return NOTHING_FOUND if unmatched else WEAK_MATCH if weak else None
+    kinds = (("Nothing matches", unmatched), ("Weak match for", weak))
+    faults = "".join(f"{words} {', '.join(some)}. " for words, some in kinds if some)
+    return f"{faults}If none fits, {_REPHRASE}" if faults else None

@@ -30,10 +30,9 @@ def unending(pager: Pager) -> Pager:
 
 def annotated(page: Page, view: View) -> JsonObject:
     """Goes in a result's `_meta`, which the model does not read. It holds only what the caller may see."""
-    hits = list(map(_hit, page.hits))
-    whys = [{"why": asdict(match)} for match in page.matches] or [{}] * len(hits)
+    whys = {name: {"why": asdict(match)} for name, match in page.matches.items()}
     return {
-        "hits": [hit | why for hit, why in zip(hits, whys, strict=True)],
+        "hits": [_hit(hit) | whys.get(hit.name, {}) for hit in page.hits],
         # Sending every source with each keystroke would cost more than the search.
         "sources": dict(islice(view.sources.items(), _MAX_FACETS)) if page.sources else None,
         "tags": dict(islice(page.tags.items(), _MAX_FACETS)),

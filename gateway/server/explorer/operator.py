@@ -7,8 +7,9 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
-from rushlight.catalogue.index.query import Query
+from rushlight.catalogue.index.query import Query, split_questions
 from rushlight.catalogue.operation import JsonObject
+from rushlight.catalogue.search.pager import MAX_QUESTIONS
 from rushlight.catalogue.text import json_size
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.tools.explain import explain
@@ -35,14 +36,16 @@ async def decision(gateway: Gateway, caller: Caller, name: str, arguments: Any =
 async def hidden(gateway: Gateway, caller: Caller, query: str) -> JsonObject:
     """Those of the best hits that the policy keeps from `caller`: the other reason why a query misses."""
     snapshot = gateway.snapshot
-    parsed, found = Query.parse(query[: snapshot.limits.query_bytes]), []
-    if parsed.text:
+    found: dict[str, JsonObject] = {}
+    for question in split_questions(query)[:MAX_QUESTIONS]:
+        if not (parsed := Query.parse(question[: snapshot.limits.query_bytes])).text:
+            continue
         ranking = snapshot.rankers[0].rank(parsed.text, snapshot.catalogue.narrow(parsed, None))
         for place in islice(ranking.best_first(_HIDDEN_AMONG), _HIDDEN_AMONG):
             name = snapshot.catalogue.operations[place].name
             if (why := await explain(snapshot, caller, name)).outcome == "hidden":
-                found.append({"name": name, "reason": why.reason})
-    return {"hidden": found}
+                found[name] = {"name": name, "reason": why.reason}
+    return {"hidden": list(found.values())}
 
 
 async def cost(gateway: Gateway, caller: Caller) -> JsonObject:

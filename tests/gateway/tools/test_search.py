@@ -29,11 +29,13 @@ async def test_a_hit_is_one_short_line(gateway):
         "name": "lib_read44",
         "summary": "Read a loan record in room 44",
         "read_only": True,
+        "args": "id,copies?:int",
     }
+    assert all(hit.keys() <= {"name", "summary", "read_only"} for hit in page.json["tools"][1:])
     assert len(names(page)) == 5
 
 
-@pytest.mark.parametrize("query", ["", "record"])
+@pytest.mark.parametrize("query", ["", "record", "read a loan; remove a shelf; tag:book-desk"])
 async def test_a_chain_has_no_repeats_and_ends_with_a_hint(gateway, query):
     small, large = await chain(gateway.client(), query, 7), await chain(gateway.client(), query, 999)
     found = [name for page in small for name in names(page)]

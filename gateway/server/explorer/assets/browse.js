@@ -1,5 +1,5 @@
 // Search as you type, the sources and tags beside it, and the chosen operation.
-const FILTER = /(^|\s)(source|tag):\S+/g;
+const FILTER = /(^|\s)(source|tag):[^\s;]+/g;
 const LISTED_FACETS = 60;
 
 function browser() {
@@ -26,7 +26,7 @@ function browser() {
   let chosen = null;
   let timer;
 
-  const filterOf = (kind) => input.value.match(new RegExp(`(?:^|\\s)${kind}:(\\S+)`))?.[1];
+  const filterOf = (kind) => input.value.match(new RegExp(`(?:^|\\s)${kind}:([^\\s;]+)`))?.[1];
 
   function narrow(source, tag) {
     const words = input.value.replace(FILTER, "").trim();
@@ -61,7 +61,7 @@ function browser() {
       [...facets.querySelectorAll(".facet")].find(({ title }) => title === focused)?.focus();
   }
 
-  function hitView(hit) {
+  function hitView(hit, { args, returns }) {
     const onclick = () => open(hit.name);
     const name = el("span.name", {}, breakable(hit.name));
     const properties = { type: "button", onclick, value: hit.name, "aria-current": hit.name === chosen };
@@ -71,6 +71,8 @@ function browser() {
       el(".line", {}, name, riskBadge(hit.annotations, hit.origin)),
       el("span.summary", {}, prose(hit.summary)),
       el("code.origin", {}, hit.origin),
+      args !== undefined && el("code.brief", {}, `Takes ${args || "nothing"}`),
+      returns !== undefined && el("code.brief", {}, `Returns ${returns}`),
       hit.why && whyView(hit.why),
     );
   }
@@ -83,9 +85,10 @@ function browser() {
       if (hasLostFocus()) rest.querySelector("button")?.focus();
     }
     return [
-      meta.hits.map(hitView),
+      meta.hits.map((hit, at) => hitView(hit, data.tools[at])),
       fill(
         rest,
+        data.also && el("p.quiet", {}, `Also close: ${data.also.join(", ")}`),
         data.next_cursor ? button(".wide", "More", more) : data.hint && el("p.quiet", {}, data.hint),
       ),
     ];
