@@ -7,7 +7,7 @@ from mcp import Client, types
 from valkey import Valkey
 
 from rushlight.gateway import Registry
-from rushlight.gateway.tools import elicitation
+from rushlight.gateway.tools import approval
 from rushlight.gateway.tools.dispatch import dispatch
 from rushlight.gateway.tools.local_client import Reply
 from rushlight.gateway.tools.request import RequestContext
@@ -139,6 +139,6 @@ async def test_an_approval_shows_and_binds_every_digit(paying):
 
 @pytest.mark.parametrize("amount", ["a" * 100_000, [[[[0] * 5_000]]]], ids=["long", "long once indented"])
 async def test_a_text_too_long_to_show_is_never_built(paying, monkeypatch, amount):
-    monkeypatch.delattr(elicitation, "_visible")
+    monkeypatch.delattr(approval, "visible")
 
     assert "too long to show" in Reply(await paying(amount)).texts[0]

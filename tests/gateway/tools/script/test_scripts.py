@@ -150,7 +150,7 @@ async def test_what_is_read_is_written_back_unchanged(script, shop):
         ("call_each('s_get', {'n': 1})", "invalid_arguments", "takes a list"),
         ("call_each('s_put', [{'n': 1}, {'n': 'x'}])", "invalid_arguments", "call 2 of 2 (0 ran)"),
         ("call_each('s_put', [{'n': 1}] * 1001)", "too_large", "1,000 calls"),
-        ("call_all('s_pay', {'n': 1})", "invalid_arguments", "read_only"),
+        ("call_all('s_pay', {'n': 1})", "denied", "read_only"),
     ],
 )
 async def test_an_error_names_its_cause_and_nothing_is_written(script, shop, code, error, said):
