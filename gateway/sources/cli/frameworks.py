@@ -16,8 +16,9 @@ def read_tree(tree: Any) -> Node:
     """A function is called for the tree that it returns. Raises `SourceError` if no framework fits."""
     if inspect.isroutine(tree) or isinstance(tree, partial):
         tree = tree()
-    if (typer := sys.modules.get("typer")) and isinstance(tree, typer.Typer):
-        tree = typer.main.get_command(tree)
+    # Asking Typer itself would fail while another source's thread is still importing it.
+    if any((base.__module__, base.__name__) == ("typer.main", "Typer") for base in type(tree).__mro__):
+        tree = sys.modules["typer.main"].get_command(tree)
     if isinstance(tree, argparse.ArgumentParser):
         return read_argparse(tree)
     if hasattr(tree, "context_class"):

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import click
@@ -14,6 +15,7 @@ import typer
 
 from rushlight.gateway import annotate
 from rushlight.gateway.runtime.health import report
+from rushlight.gateway.sources.cli.frameworks import read_tree
 
 
 class Size(enum.Enum):
@@ -243,3 +245,9 @@ read_tree(argparse.ArgumentParser())
 assert not {"click", "typer"} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
+
+
+def test_a_tree_is_read_while_typer_is_half_imported(monkeypatch):
+    monkeypatch.setitem(sys.modules, "typer", ModuleType("typer"))
+
+    assert read_tree(click.Command("run")).parser == "click"
