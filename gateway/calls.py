@@ -70,6 +70,8 @@ class Result:
     """What goes in the closing `{"gateway":…}` block, such as `status` and `headers`."""
     meta: JsonObject | None = None
     """For the client and not the model. Only the gateway's own results keep it."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """All of an HTTP reply's, by their names in lower case, for paging. Not masked, and never shown."""
 
     @classmethod
     def of_text(cls, text: str) -> "Result":

@@ -10,7 +10,9 @@ from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.text import to_json
 from rushlight.gateway.calls import Question, Result
 from rushlight.gateway.tools.arguments import read_arguments
-from rushlight.gateway.tools.call import still_allowed
+from rushlight.gateway.tools.call import call_operation, still_allowed
+from rushlight.gateway.tools.paging.note import sealed_page
+from rushlight.gateway.tools.paging.parameters import Position
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.results.kept import READ_RESULT
 
@@ -53,7 +55,10 @@ def _descriptor(name: str, description: str, properties: JsonObject, required: l
     return {"name": name, "description": description, "inputSchema": schema, "annotations": READ_ONLY.hints()}
 
 
-async def _read_result(request: ToolRequest, arguments: JsonObject) -> Result:
+async def _read_result(request: ToolRequest, arguments: JsonObject) -> Result | Question:
+    if page := sealed_page(request.snapshot.sealer, arguments["cursor"], request.reader.owner):
+        return await _next_page(request, *page, arguments.get("select"))
+
     async def allowed(record: bytes) -> bool:
         request.event.action = "read"
         return await still_allowed(request, record)
@@ -62,6 +67,16 @@ async def _read_result(request: ToolRequest, arguments: JsonObject) -> Result:
     return await kept.read(
         request.reader, arguments["cursor"], arguments.get("select") or request.select, allowed
     )
+
+
+async def _next_page(request: ToolRequest, name: str, at: Position, select: str | None) -> Result | Question:
+    if select:
+        from rushlight.gateway.tools.results.selection import check_expression
+
+        check_expression(select)
+    # `read_result` is marked as a read, and the operation may have ceased to be one.
+    request.reads_only, request.select = True, select or request.select
+    return await call_operation(request, name, at.arguments, carried=at.carried)
 
 
 async def _script(request: ToolRequest, arguments: JsonObject) -> Result | Question:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,8 @@ from rushlight.gateway.system.byte_budget import FREE_BYTES, current_holder
 from rushlight.gateway.tools.arguments import operation_arguments, recorded
 from rushlight.gateway.tools.elicitation import Elicitation
 from rushlight.gateway.tools.judgement import judge
+from rushlight.gateway.tools.paging.note import PageNotes, may_be_a_page
+from rushlight.gateway.tools.paging.parameters import Position
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.snapshot import PreparedOperation
 from rushlight.gateway.tools.validation import validate
@@ -53,9 +55,11 @@ class AuthorizedCall:
     carried: Mapping[str, str]
 
 
-async def call_operation(request: ToolRequest, name: str, given: Any) -> Result | Question:
+async def call_operation(
+    request: ToolRequest, name: str, given: Any, *, carried: Mapping[str, str] | None = None
+) -> Result | Question:
     """The four steps in order. After a `Question`, the same call comes again with the answers."""
-    call = await authorize(request, name, given)
+    call = await authorize(request, name, given, carried=carried)
     if question := await approve(request, call):
         return question
     with request.snapshot.budget.holding(request.context.caller.identity):
@@ -77,16 +81,18 @@ async def authorize(
     arguments = await operation_arguments(
         given, prepared.definition.input_schema, snapshot.limits.argument_depth
     )
-    record = recorded(name, arguments)  # Now, as the operation may change its arguments.
+    # What is carried is sent too, so rules, the person and the audit log see it among the arguments.
+    judged = {**carried, **arguments} if carried else arguments
+    record = recorded(name, judged)  # Now, as the operation may change its arguments.
     await validate(request, prepared.validator, arguments)
 
     if snapshot.events.keeps_arguments:
         request.event.arguments = from_json(record)[1]
-    decision = await judge(snapshot, context.caller, operation, arguments, reads_only=request.reads_only)
+    decision = await judge(snapshot, context.caller, operation, judged, reads_only=request.reads_only)
     request.event.rule = decision.reason
     if not decision.allowed:
         raise Denied(decision)
-    elicitation = Elicitation(snapshot, context, operation, arguments)
+    elicitation = Elicitation(snapshot, context, operation, judged)
     return AuthorizedCall(operation, prepared, arguments, record, decision, elicitation, carried or {})
 
 
@@ -114,6 +120,12 @@ async def invoke(request: ToolRequest, call: AuthorizedCall, *, wait: bool = Fal
 
 async def deliver(request: ToolRequest, call: AuthorizedCall, result: Result) -> Result:
     """Select from the result, fit it into one reply, and keep what is left over for `read_result`."""
+    if may_be_a_page(paging := call.prepared.paging, result):
+        # From the record, since the operation may have changed the arguments that it was given.
+        given = {key: value for key, value in from_json(call.record)[1].items() if key not in call.carried}
+        notes = PageNotes(request.reader, request.select, request.snapshot.sealer, request.snapshot.limits)
+        note = await notes.note(paging, result, Position(given, call.carried))
+        result = replace(result, note=result.note | note)
     return await request.snapshot.limiter.bound(
         result, call.record, request.reader, request.context.files, request.select
     )

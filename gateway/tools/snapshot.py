@@ -20,6 +20,7 @@ from rushlight.gateway.sources.base import Definition, LoadedSource
 from rushlight.gateway.store.base import Store
 from rushlight.gateway.system.byte_budget import ByteBudget
 from rushlight.gateway.tools.admission import Admission
+from rushlight.gateway.tools.paging.style import Paging
 from rushlight.gateway.tools.results.kept import KeptResults
 from rushlight.gateway.tools.results.limiter import ResultLimiter
 from rushlight.gateway.tools.sandbox.pool import Sandbox
@@ -61,6 +62,7 @@ class PreparedOperation:
     timeout_seconds: float
     slots: int
     exact_schema: bool
+    paging: Paging
     details: str | None = None
     """Its details reply, once drawn. That is the same for every caller who may see it."""
 
@@ -122,5 +124,6 @@ class Snapshot:
                 served.settings.timeout_seconds or self.limits.timeout_seconds,
                 served.settings.max_concurrent or self.limits.source_calls,
                 self.settings.exact_schemas,
+                Paging(operation, definition, served.settings.paging_of(operation)),
             )
         return prepared

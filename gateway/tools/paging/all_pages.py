@@ -12,7 +12,6 @@ from rushlight.catalogue.schemas.budget import OverBudget
 from rushlight.catalogue.schemas.validation import Validator
 from rushlight.catalogue.text import encode_json, from_json
 from rushlight.gateway.calls import Result
-from rushlight.gateway.sources.base import Definition
 from rushlight.gateway.tools.paging.parameters import Position
 from rushlight.gateway.tools.paging.style import Earlier, NoList, Page, Paging
 from rushlight.gateway.tools.results.large import STEP_BYTES, joined
@@ -29,7 +28,7 @@ class Prepared(Protocol):
     """What is needed of a `PreparedOperation`."""
 
     @property
-    def definition(self) -> Definition: ...
+    def paging(self) -> Paging: ...
     @property
     def validator(self) -> Validator: ...
 
@@ -43,10 +42,10 @@ async def all_items(
         raise ToolError(
             "denied", f"{message} If it is one, the operator can set {_key(operation)}.read_only = true."
         )
-    walk = _Walk(Paging(operation, prepared.definition, None), fetch, max_bytes)
+    walk = _Walk(prepared.paging, fetch, max_bytes)
     try:
         return await walk.run(
-            Position(arguments), _with_large_pages(walk.paging, prepared.validator, Position(arguments))
+            Position(arguments), _with_large_pages(prepared.paging, prepared.validator, Position(arguments))
         )
     except NoList as cause:
         message = f"call_all needs a list, and for {operation.name} {cause}. Use call."
@@ -76,7 +75,7 @@ def _with_large_pages(paging: Paging, validator: Validator, position: Position) 
 
 class _Walk:
     def __init__(self, paging: Paging, fetch: Fetch, max_bytes: int) -> None:
-        self.paging, self._fetch, self._room = paging, fetch, max_bytes
+        self._paging, self._fetch, self._room = paging, fetch, max_bytes
         self._pieces: list[bytes] = []
         self._seen: set[Hashable] = set()
         self._count = 0
@@ -114,7 +113,7 @@ class _Walk:
 
     async def _after(self, page: Page, first: Position, earlier: Earlier) -> Page:
         assert page.next
-        number = self.paging.parameters.page
+        number = self._paging.parameters.page
         if page.way != "counted from a guess" or not number:
             return await self._get(page.next, earlier)
         # Pages may be numbered from 0 or from 1. Going straight to 2 could skip one.
@@ -126,7 +125,7 @@ class _Walk:
     async def _get(self, position: Position, earlier: Earlier) -> Page:
         # An operation may change the arguments that it is given.
         result = await self._fetch(from_json(encode_json(position.arguments)), position.carried)
-        return await self.paging.page(result, position, earlier)
+        return await self._paging.page(result, position, earlier)
 
     async def _add(self, page: Page) -> None:
         if not page.about.count:
@@ -146,11 +145,11 @@ class _Walk:
         self._count += page.about.count
 
     def _unsure(self, cause: str) -> ToolError:
-        operation = self.paging.operation
+        operation = self._paging.operation
         return ToolError(
             "upstream_error",
-            f"call_all can't be sure of the whole list after {self._count:,} items: {cause}. Narrow it, or page"
-            f" with call. The operator can spell out the style in {_key(operation)}.paging.",
+            f"call_all can't be sure of the whole list after {self._count:,} items: {cause}. Narrow it,"
+            f" or page with call. The operator can spell out the style in {_key(operation)}.paging.",
         )
 
 

@@ -47,7 +47,7 @@ NEXT = re.compile(
     r"|after|id|continuationtoken)?|continue|continuation(token)?|endcursor|after(cursor|url)|cursorafter"
 )
 MORE = _words("hasmore hasnext hasnextpage hasmoreitems hasmoreresults more moreresults istruncated")
-LAST = _words("islast islastpage lastpage last done endofstream")
+LAST = _words("islast islastpage lastpage last endofstream")
 PARTIAL = _words("truncated incompleteresults")
 TOTAL = _words(
     "totalcount totalitems totalelements totalresults totalrecords totalentries totalsize odatacount total"

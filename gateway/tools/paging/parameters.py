@@ -13,6 +13,7 @@ from rushlight.gateway.tools.paging.envelope import Path
 
 _GROUP_DEPTH = 2  # `body.page.size`
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}")
+_OF_CURSORS = re.compile(r"cursor|token|opaque|previous (re|call)", re.I)
 _OF_TIME = re.compile(r"\b(date|time|timestamp|epoch|year|seconds)\b", re.I)
 
 
@@ -132,7 +133,10 @@ def find_parameters(known: Mapping[Path, Parameter], route: str, table: PagingTa
         if after and "link header" in after.description.lower():
             after = None
         cursor = first(names.CURSOR, "string") or first(("cursor",), "integer")
-        moving = [first(names.PAGE, "integer", "number", "string"), offset, cursor, after]
+        page = first(names.PAGE, "integer", "number", "string")
+        if cursor and not cursor.allows("integer", "number") and _OF_CURSORS.search(cursor.description):
+            page, offset = (None if one == cursor else one for one in (page, offset))
+        moving = [page, offset, cursor, after]
     if any(moving) and vague_size not in moving:
         size = size or vague_size
     page, offset, cursor, after = moving

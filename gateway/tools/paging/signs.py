@@ -163,7 +163,8 @@ def _is_about_paging(path: Path) -> bool:
 
 def _is_known(name: str | None) -> bool:
     groups = names.HARMLESS, names.TOTAL, names.PAGES, names.PAGE_ECHO, names.OFFSET, names.MORE, names.LAST
-    return name in (*names.SIZE, "size") or any(name in group for group in groups)
+    is_listed = name in (*names.SIZE, "size") or any(name in group for group in groups)
+    return is_listed or bool(name and names.NEXT.fullmatch(name))
 
 
 def _of_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, Any]]:

@@ -15,14 +15,16 @@ from rushlight.gateway.tools.paging.envelope import Envelope, Items, Path
 from rushlight.gateway.tools.paging.next_url import applied, is_url
 from rushlight.gateway.tools.paging.parameters import (
     Parameter,
+    Parameters,
     Position,
     declared,
     find_parameters,
     whole_number,
 )
-from rushlight.gateway.tools.paging.signs import Signs, list_paths, name_of, read_json
+from rushlight.gateway.tools.paging.signs import Signs, list_paths, name_of, paging_headers, read_json
 
 _NOTHING_SPELLED = PagingTable()
+_NO_WAY = "the API has more, and its way of paging is not recognised"
 _FROM_ZERO = re.compile(
     r"\b(0|zero)[- ](based|indexed)|\b(start\w*|begin\w*) (at|from|with) (0|zero)\b", re.I
 )
@@ -54,6 +56,10 @@ class Page:
     next: Position | None = None
     way: Literal["named", "counted", "counted from a guess"] = "counted"
     """The reply named the next page, or its place was worked out. The guess is that pages start at 1."""
+    is_guess: bool = False
+    """Nothing says that `next` holds anything. It has to be tried."""
+    is_one_thing: bool = False
+    """It is a record that happens to hold a list, and nothing else speaks of paging."""
     looks_last: bool = False
     """It is shorter than the document says that a page is, which is a strong hint and no proof."""
     doubt: str | None = None
@@ -70,10 +76,19 @@ class Paging:
     def __init__(self, operation: Operation, definition: Definition, table: PagingTable | None) -> None:
         self.operation, self._definition = operation, definition
         self.table = table or _NOTHING_SPELLED
-        self.known = declared(definition.input_schema)
-        self.parameters = find_parameters(self.known, operation.path, self.table)
-        self.is_expected = bool(table or self.parameters.moving or self.parameters.size)
+
+    @cached_property
+    def known(self) -> dict[Path, Parameter]:
+        return declared(self._definition.input_schema)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return find_parameters(self.known, self.operation.path, self.table)
+
+    @cached_property
+    def is_expected(self) -> bool:
         """Whether anything but a reply speaks of paging."""
+        return self.table is not _NOTHING_SPELLED or bool(self.parameters.moving or self.parameters.size)
 
     async def page(self, result: Result, position: Position, earlier: Earlier) -> Page:
         """Raises `NoList`, or `too_large`."""
@@ -84,7 +99,7 @@ class Paging:
         else:
             raise NoList("its result is not JSON")
         path = self._items_path(envelope, earlier)
-        signs = Signs.of(envelope, path or (), result.note.get("headers", {}), self.table)
+        signs = Signs.of(envelope, path or (), result.headers, self.table)
         items = None if path is None else dict(envelope.lists).get(path)
         if not (items and items.count) and signs.is_failure:
             raise NoList("its result reports an error")
@@ -95,7 +110,15 @@ class Paging:
             items or Items(),
             path or (),
         )
+        if "id" in signs.values and not (self.is_expected or paging_headers(result.headers)):
+            page = replace(page, is_one_thing=not any(map(is_url, signs.onward().values())))
         return page if self.table.whole else _Reading(self, page, signs, position, earlier).page()
+
+    async def named_next(self, result: Result, position: Position) -> Position | None:
+        """For a result whose items can't be found, such as CSV with a `Link` header. Raises `too_large`."""
+        found = await read_json(result)
+        signs = Signs.of(found[1] if found else Envelope(), (), result.headers, self.table)
+        return _Reading(self, Page(memoryview(b"[]"), Items(), ()), signs, position, Earlier()).page().next
 
     def _items_path(self, envelope: Envelope, earlier: Earlier) -> Path | None:
         if spelled := self.table.items:
@@ -115,8 +138,7 @@ class Paging:
             return False
         if signs.number(names.TOTAL) == 0 and "id" not in signs.values:
             return True
-        others = set(signs.values) - set(signs.onward())
-        return (self.is_expected or earlier.path is not None) and not (signs.unexplained and others)
+        return (self.is_expected or earlier.path is not None) and not signs.unexplained
 
     @cached_property
     def promises_next(self) -> bool:
@@ -294,7 +316,8 @@ class _Reading:
         if position.carried and self._earlier.led_on:
             return None
         size = self._signs.number(names.SIZE) or (parameters.size and parameters.size.default) or 0
-        page = replace(page, looks_last=not sure and self._count < min(size, self._asked_size or size))
+        is_short = self._count < min(size, self._asked_size or size)
+        page = replace(page, is_guess=not sure, looks_last=is_short and not sure)
         numbered = [one for one in (parameters.offset, parameters.page) if one and self._is_number(one)]
         numbered.sort(key=lambda one: one.read(position) is None)  # The one that is in use.
         place = next(filter(self._paging.is_valid_place, numbered), None)
@@ -356,11 +379,9 @@ class _Reading:
         if not given:
             return None if self._position.carried else 0
         if parameters.offset in given and self._is_number(parameters.offset):
-            first = 1 if parameters.offset.default == 1 or "startindex" in self._signs.values else 0
-            return max(self._offset() - first, 0) if first == parameters.offset.default or not first else None
+            if parameters.offset.default == 1 or "startindex" in self._signs.values:
+                return 0 if self._offset() <= 1 else None  # It may count from 1, as SCIM does.
+            return max(self._offset(), 0)
         if parameters.page in given and (number := self._page_number()) is not None:
             return 0 if number in (0, self._paging.first_page) else None
         return None
-
-
-_NO_WAY = "the API has more, and its way of paging is not recognised"

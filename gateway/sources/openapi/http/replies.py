@@ -58,7 +58,9 @@ async def result_of(response: Response, endpoint: Endpoint) -> Result:
         text = f"{_status(response)}. The redirect was not followed; the location header says where it leads."
         return Result([text_block(text)], note=note)
     if not response.body:
-        return Result([text_block(f"{_status(response)}, with no body.")], note=note)
+        return Result(
+            [text_block(f"{_status(response)}, with no body.")], note=note, headers=response.headers
+        )
     media = media_type(response.headers.get("content-type") or next(iter(endpoint.accept), OCTETS))
     if media.is_text and media.charset:
         is_json = media.is_json and response.status != HTTPStatus.PARTIAL_CONTENT
@@ -69,8 +71,8 @@ async def result_of(response: Response, endpoint: Endpoint) -> Result:
                 f"its answer ({_status(response)}) was cut short in the middle of its JSON"
             ) from None
         if decoded is not None:
-            return Result([text_block(decoded)], note=note)
-    return Result([Blob(response.body, media.name, _filename(response))], note=note)
+            return Result([text_block(decoded)], note=note, headers=response.headers)
+    return Result([Blob(response.body, media.name, _filename(response))], note=note, headers=response.headers)
 
 
 def error_of(response: Response, read_only: bool, hint: str = "") -> ToolError:

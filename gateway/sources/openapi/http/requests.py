@@ -1,6 +1,7 @@
 """Arguments become a request. Each can set its own parameter, and nothing else."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -82,6 +83,8 @@ def _without_body(endpoint: Endpoint, call: Call, base: Base, fixed: Fixed) -> R
         elif not is_reserved_header(parameter.name):
             headers[parameter.name] = _header(parameter, value)
 
+    if call.carried:
+        query += _carried(call.carried, endpoint, fixed)
     for name, value in fixed.headers.items():
         set_header(headers, name, value)
     if cookies or fixed.cookies:
@@ -167,17 +170,34 @@ def _whole_query(parameter: Parameter, value: Any, endpoint: Endpoint, fixed: Fi
 def _check_keys(parameter: Parameter, keys: list[str], endpoint: Endpoint, fixed: Fixed) -> None:
     """An exploded object names its own keys, which must not be anybody else's."""
     location = "cookie" if parameter.location == "cookie" else "query"
-    credentials = [*(fixed.cookies if location == "cookie" else fixed.query)]
-    credentials += [s.parameter for schemes in endpoint.security for s in schemes if s.location == location]
-    routing = [_METHOD_OVERRIDE, *(name for name, _ in path_key(endpoint.path).query)]
-    others = [p.name for p in endpoint.parameters if p.location == location and p is not parameter]
-    taken = {_as_read(name) for name in (*credentials, *routing, *others)}
+    taken = _taken(location, endpoint, fixed, parameter)
     for key in keys:
         stem = key.partition("[")[0]
         if _as_read(key) in taken or (stem != parameter.name and _as_read(stem) in taken):
             raise _invalid(
                 parameter.argument, f"the key {to_json(clip(key, 100))} belongs to another parameter"
             )
+
+
+def _carried(carried: Mapping[str, str], endpoint: Endpoint, fixed: Fixed) -> list[tuple[str, str]]:
+    """A next URL often echoes a key or a fixed value, so what is somebody else's is left out, not refused."""
+    taken = _taken("query", endpoint, fixed)
+    return [
+        (name, styles.escape(value))
+        for name, value in carried.items()
+        if taken.isdisjoint(
+            (_as_read(name), _as_read(name.partition("[")[0]), _as_read(name.replace("[", "_")))
+        )
+    ]
+
+
+def _taken(location: str, endpoint: Endpoint, fixed: Fixed, but: Parameter | None = None) -> set[str]:
+    """The names that set a credential, a fixed value, the route or a declared parameter."""
+    credentials = [*(fixed.cookies if location == "cookie" else fixed.query)]
+    credentials += [s.parameter for schemes in endpoint.security for s in schemes if s.location == location]
+    routing = [_METHOD_OVERRIDE, *(name for name, _ in path_key(endpoint.path).query)]
+    others = [p.name for p in endpoint.parameters if p.location == location and p is not but]
+    return {_as_read(name) for name in (*credentials, *routing, *others)}
 
 
 def _as_read(key: str) -> str:
