@@ -18,7 +18,7 @@ from rushlight.catalogue.view import View
 MAX_SUGGESTIONS = 3
 _CANDIDATES = 30
 _ROUGHLY_NEAR = 0.35
-_NEAR = 0.62
+_NEAR = 0.65
 _BEHIND_THE_NEAREST = 0.1
 _SAME_SOURCE = 0.05  # Decides between namesakes.
 _WORDS = 4  # Of 64 bits, for one name's pairs of letters.
