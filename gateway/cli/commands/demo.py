@@ -44,11 +44,13 @@ def _serve(table: dict[str, str], port: int) -> None:
 def _tour(table: dict[str, str], port: int) -> None:
     click.echo(f"A small shop's HTTP API is running at {table['base_url']}.")
     click.echo("Starting Rushlight on its OpenAPI document, and connecting an MCP client...")
+    from rushlight.gateway.cli.demo.server import shop_source
     from rushlight.gateway.cli.demo.tour import ERRAND, TourError, take_tour
     from rushlight.gateway.server.process import run
 
     try:
-        tour = run(take_tour(table))
+        with shop_source() as twin:
+            tour = run(take_tour(table, twin))
     except* TourError as failures:
         raise click.ClickException(str(_first(failures))) from None
 
@@ -67,6 +69,7 @@ def _tour(table: dict[str, str], port: int) -> None:
     before, after = (f"${sales['refunded'] / 100:.2f}" for sales in (tour.sales_before, tour.sales_after))
     click.echo(f"\nThe shop kept it: refunds in its sales report went from {before} to {after}.")
     _print_costs(tour)
+    _print_recall(tour)
     _section("Try it in your editor: run this command with --serve, then", _editors(port))
     _section(
         "Try it on your own API",
@@ -92,10 +95,27 @@ def _print_costs(tour: "Tour") -> None:
     rows["Total"] = [sum(column) for column in zip(*rows.values(), strict=True)]
     click.secho(f"\n{'Bytes that the assistant reads':32}{'Three tools':>14}{'Direct mode':>14}", bold=True)
     for label, (compact, direct) in rows.items():
-        click.secho(f"   {label:29}{compact:>14,}{direct:>14,}", bold=label == "Total")
+        click.secho(_row(label, compact, direct), bold=label == "Total")
     each = tour.direct.tools_size // len(tour.direct.tools)
     click.echo(f"\nDirect mode lists each operation as a tool, at about {each} bytes apiece here.")
     click.echo(f"The three tools take {tour.compact.tools_size} bytes however many operations there are.")
+
+
+def _print_recall(tour: "Tour") -> None:
+    from rushlight.gateway.cli.demo.tour import RECALL
+
+    click.echo(f'\nA larger errand: "{RECALL}"')
+    code = tour.script.arguments["arguments"]["code"].splitlines()
+    _section(
+        "A script, sent with call_tool", _exchange(code, [json.dumps(tour.script.reply)]), tour.script.size
+    )
+    click.secho(f"\n{'The same refunds':32}{'By script':>14}{'Call by call':>14}", bold=True)
+    click.echo(_row("Requests", 1, len(tour.call_by_call)))
+    click.echo(_row("Bytes of results", tour.script.size, sum(step.size for step in tour.call_by_call)))
+
+
+def _row(label: str, left: int, right: int) -> str:
+    return f"   {label:29}{left:>14,}{right:>14,}"
 
 
 def _editors(port: int) -> list[str]:
@@ -110,11 +130,15 @@ def _editors(port: int) -> list[str]:
 
 
 def _step(number: int, step: "Step", reply: list[str]) -> None:
-    sent = [
-        f"{'  ' if n else '> '}{key}: {json.dumps(v)}" for n, (key, v) in enumerate(step.arguments.items())
+    sent = [f"{key}: {json.dumps(value)}" for key, value in step.arguments.items()]
+    _section(f"{number}. {step.tool}", _exchange(sent, reply), step.size)
+
+
+def _exchange(sent: list[str], got: list[str]) -> list[str]:
+    return [
+        *(click.style(f"{'  ' if n else '> '}{line}", fg="cyan") for n, line in enumerate(sent)),
+        *(f"{'  ' if n else '< '}{line}" for n, line in enumerate(got)),
     ]
-    got = [f"{'  ' if n else '< '}{line}" for n, line in enumerate(reply)]
-    _section(f"{number}. {step.tool}", [*(click.style(line, fg="cyan") for line in sent), *got], step.size)
 
 
 def _section(title: str, lines: Iterable[str], size: int | None = None) -> None:

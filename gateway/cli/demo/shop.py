@@ -47,6 +47,18 @@ class Shop:
         self.place(m.Basket(customer_id=1, lines=[m.Line(product_id=3, quantity=20)], coupon="WINTER"))
         self.place(m.Basket(customer_id=2, lines=[m.Line(product_id=1)]))
         self.ship(2, m.Shipment(tracking_number="PARCEL-0042"))
+        for number in range(3, 41):  # Earlier trade, so that the list of orders has a second page.
+            product = self.products.get(number % 4 + 1)
+            lines = [m.Line(product_id=product["id"])]
+            self.orders.add(
+                m.Order(
+                    customer_id=number % 3 % 2 + 1,
+                    lines=lines,
+                    status="shipped",
+                    total=product["price"],
+                    note=f"PARCEL-{number:04}",
+                )
+            )
 
     def routes(self) -> list[Route]:
         order, product = self.orders.one, self.products.one

@@ -1,4 +1,4 @@
-"""One errand in the shop, run by the MCP SDK's client against a real `rushlight start`."""
+"""Two errands in the shop, run by the MCP SDK's client against a real `rushlight start`."""
 
 import asyncio
 import json
@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from mcp import Client, StdioServerParameters, types
 
@@ -15,6 +16,12 @@ from rushlight.gateway.tools.builtins import BUILTINS
 from rushlight.gateway.tools.names import CALL, DETAILS, SEARCH
 
 ERRAND = "Order 2 arrived damaged. Refund it."
+RECALL = "The storm lantern, product 2, is recalled. Refund everyone who got one."
+_RECALL_SCRIPT = """\
+ids = [o["id"] for o in call_all("shop_listOrders") if o["status"] == "shipped"
+       and any(line["product_id"] == 2 for line in o["lines"])]
+refunds = [{"order_id": n, "body": {"reason": "damaged"}} for n in ids]
+{"refunded": [o["id"] for o in call_each("shop_refundOrder", refunds)]}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +30,7 @@ class Step:
 
     tool: str
     arguments: JsonObject
-    reply: JsonObject
+    reply: Any
     size: int
     """Bytes of the reply's text."""
 
@@ -52,21 +59,27 @@ class Tour:
     call: Step
     sales_before: JsonObject
     sales_after: JsonObject
+    script: Step
+    call_by_call: list[Step]
+    """What the script did, done again in a second shop."""
 
 
 class TourError(Exception):
     """The gateway answered a step with an error."""
 
 
-async def take_tour(table: Mapping[str, str]) -> Tour:
-    """Starts a gateway in each mode, and refunds order 2. A `TourError` comes in an exception group."""
+async def take_tour(table: Mapping[str, str], twin: Mapping[str, str]) -> Tour:
+    """Runs the errands in one shop, and the recall in Direct mode in its twin.
 
-    async def direct_opening() -> Opening:
-        async with _client(table, "direct") as client:
-            return await _opening(client)
+    A `TourError` comes in an exception group.
+    """
+
+    async def in_direct_mode() -> tuple[Opening, list[Step]]:
+        async with _client(twin, "direct") as client:
+            return await _opening(client), await _recall_call_by_call(client)
 
     async with asyncio.TaskGroup() as tasks:
-        direct = tasks.create_task(direct_opening())
+        beside = tasks.create_task(in_direct_mode())
         async with _client(table, "compact") as client:
             compact = await _opening(client)
             before = await _step(client, CALL, name="shop_getSalesReport")
@@ -77,7 +90,18 @@ async def take_tour(table: Mapping[str, str]) -> Tour:
                 client, CALL, name=name, arguments={"order_id": 2, "body": {"reason": "damaged"}}
             )
             after = await _step(client, CALL, name="shop_getSalesReport")
-    return Tour(compact, direct.result(), search, details, call, before.reply, after.reply)
+            script = await _step(client, CALL, name="script", arguments={"code": _RECALL_SCRIPT})
+    direct, call_by_call = beside.result()
+    return Tour(compact, direct, search, details, call, before.reply, after.reply, script, call_by_call)
+
+
+async def _recall_call_by_call(client: Client) -> list[Step]:
+    orders = await _step(client, "shop_listOrders", limit=100)
+    return [orders] + [
+        await _step(client, "shop_refundOrder", order_id=order["id"], body={"reason": "damaged"})
+        for order in orders.reply
+        if order["status"] == "shipped" and any(line["product_id"] == 2 for line in order["lines"])
+    ]
 
 
 def _client(table: Mapping[str, str], mode: str) -> Client:

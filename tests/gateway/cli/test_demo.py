@@ -11,6 +11,7 @@ from rushlight.gateway.cli.demo.server import SOURCE, shop_source
 from rushlight.gateway.runtime.health import report
 from rushlight.gateway.tools.size import measure
 from support.gateways import RUSHLIGHT, WAIT_SECONDS, Lines, body, command
+from support.programs import ROOT
 
 
 @pytest.fixture
@@ -47,6 +48,22 @@ async def test_the_tour_shows_three_steps_and_true_sizes(gateway, tmp_path):
     assert re.search(f"Tool list and instructions +{opening}\n", done.stdout)
     assert "from $0.00 to $48.00" in done.stdout
     assert not list(tmp_path.iterdir())
+
+    orders = (await gateway.client().call("shop_listOrders", {"limit": 100})).json
+    lanterns = [order["id"] for order in orders if order["lines"][0]["product_id"] == 2]
+    by_script, by_calls = re.search(r"Bytes of results +(\S+) +(\S+)", done.stdout.replace(",", "")).groups()
+    assert f"< {json.dumps({'refunded': lanterns})}\n" in done.stdout
+    assert re.search(f"Requests +1 +{1 + len(lanterns)}\n", done.stdout)
+    assert int(by_script) * 10 < len(json.dumps(orders, separators=(",", ":"))) < int(by_calls)
+
+
+async def test_the_manuals_script_counts_the_orders_of_every_page(gateway, shop):
+    manual = (ROOT / "docs" / "scripts.md").read_text("utf-8")
+
+    reply = await gateway.client().script(re.search(r"```python script\n(.*?)```", manual, re.S)[1])
+
+    assert len(await shop("listOrders")) == 20
+    assert reply.json == [["shipped", 39], ["placed", 1]]
 
 
 @pytest.mark.slow
