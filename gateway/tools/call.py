@@ -1,7 +1,7 @@
 """The call path, which every call of an operation takes: authorise, approve, invoke and deliver."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,6 +20,7 @@ from rushlight.gateway.tools.paging.note import PageNotes, may_be_a_page
 from rushlight.gateway.tools.paging.parameters import Position
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.snapshot import PreparedOperation
+from rushlight.gateway.tools.suggestions import suggestions
 from rushlight.gateway.tools.validation import validate
 from rushlight.policies.hook import Decision
 
@@ -29,8 +30,11 @@ _JUDGED_AT_ONCE = 50
 class UnknownTool(ToolError):
     """The name is absent, or hidden from this caller. A distinct refusal would confirm that it exists."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__("unknown_tool", f"No tool is named {clip(name, 100)}. Find one with search_tools.")
+    def __init__(self, name: str, nearest: Sequence[str] = ()) -> None:
+        advice = f"Nearest: {', '.join(nearest)}. Or find" if nearest else "Find"
+        super().__init__(
+            "unknown_tool", f"No tool is named {clip(name, 100)}. {advice} one with search_tools."
+        )
 
 
 class Denied(ToolError):
@@ -132,17 +136,23 @@ async def deliver(request: ToolRequest, call: AuthorizedCall, result: Result) ->
 
 
 async def find(request: ToolRequest, name: str) -> Operation:
-    """The operation of that name, if the caller may see it. Raises `UnknownTool`."""
+    """The operation of that name, if the caller may see it. Raises `UnknownTool`, with suggestions."""
+    if operation := await find_visible(request, name):
+        return operation
+    # In Direct mode the client has the whole list, and gets an error of the protocol instead.
+    raise UnknownTool(name, () if request.context.direct else await suggestions(request, name))
+
+
+async def find_visible(request: ToolRequest, name: str) -> Operation | None:
+    """None if the name is absent or hidden, which only `request.event` tells apart."""
     event = request.event
     event.name = name
     operation = event.operation = request.snapshot.catalogue.find(name)
-    if operation is None:
-        raise UnknownTool(name)
-    if not request.snapshot.hooks.is_empty:
+    if operation and not request.snapshot.hooks.is_empty:
         decision = await request.snapshot.hooks.decide(request.context.caller, operation)
         event.rule = decision.reason
         if not decision.allowed:
-            raise UnknownTool(name)
+            return None
     return operation
 
 
@@ -150,9 +160,7 @@ async def still_allowed(request: ToolRequest, record: bytes) -> bool:
     """Whether the policy would allow an earlier call now, or a script's list of calls."""
     calls = from_json(record)
     for number, (name, arguments) in enumerate([calls] if calls and isinstance(calls[0], str) else calls, 1):
-        try:
-            operation = await find(request, name)
-        except UnknownTool:
+        if not (operation := await find_visible(request, name)):
             return False
         decision = await judge(request.snapshot, request.context.caller, operation, arguments)
         request.event.rule = decision.reason

@@ -9,7 +9,7 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.config.table import Strings, Table
 from rushlight.gateway.errors import ConfigError
 from rushlight.gateway.events.event import RequestEvent
-from rushlight.gateway.tools.call import Denied, UnknownTool, authorize, find
+from rushlight.gateway.tools.call import Denied, UnknownTool, authorize, find_visible
 from rushlight.gateway.tools.files.disk import DiskFiles
 from rushlight.gateway.tools.request import RequestContext, ToolRequest
 from rushlight.gateway.tools.snapshot import Snapshot
@@ -74,7 +74,8 @@ async def explain(snapshot: Snapshot, caller: Caller, name: str, given: Any = No
     message = None
     try:
         if given is None:
-            await find(request, name)
+            if not await find_visible(request, name):
+                raise UnknownTool(name)
         else:
             decision = (await authorize(request, name, given)).decision
             outcome, message = "confirm" if decision.confirm else "allowed", decision.message

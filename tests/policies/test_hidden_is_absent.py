@@ -36,6 +36,16 @@ rules = st.lists(
     max_size=5,
 )
 
+SCRIPT = """
+name = %r
+for function, arguments in ((call, {"n": 1}), (call, {"m": 1}), (call_all, {}), (call_each, [{"n": 1}] * 2)):
+    try:
+        print(function(name, arguments))
+    except Exception as error:
+        print(error)
+call(name[:-1])
+"""
+
 
 def sees(rules, default, key, tag):
     """The design's sentences, written out apart from the product."""
@@ -112,6 +122,7 @@ async def replies(catalogue, names, **access):
                 call = {"name": name, "arguments": arguments}
                 seen += [await ask(tool, call) for tool in ("call_tool", "call_read_tool")]
                 seen += [await ask(name, arguments, direct) for direct in (False, True)]
+            seen.append(await ask("call_tool", {"name": "script", "arguments": {"code": SCRIPT % name}}))
         return seen
 
 

@@ -34,7 +34,7 @@ def split_words(options: CatalogueOptions) -> tuple[CatalogueOptions, list[str]]
 @click.option("--cursor", help="Continue a search; needs [cursors] keys.")
 @json_option
 def search(options: CatalogueOptions, limit: int | None, cursor: str | None, as_json: bool) -> None:
-    """Find operations. With no query, browse."""
+    """Find operations. Put ; between several questions. With no query, browse."""
     options, words = split_words(options)
 
     async def work(gateway: "Gateway") -> "Reply":
@@ -58,6 +58,11 @@ def search(options: CatalogueOptions, limit: int | None, cursor: str | None, as_
         ]
         aside = click.style(printable("".join(f"  [{mark}]" for mark in marks if mark)), dim=True)
         click.echo(f"{click.style(hit['name'].ljust(width), bold=True)}  {printable(hit['summary'])}{aside}")
+        for key in ("args", "returns"):
+            if key in hit:
+                click.echo(click.style(f"    {key}: {printable(hit[key]) or '(none)'}", dim=True))
+    if "also" in page:
+        click.echo(f"\nAlso: {', '.join(page['also'])}")
     for key in ("sources", "tags"):
         if key in page:
             click.echo(printable(f"\n{key.title()}: {', '.join(f'{k} ({n})' for k, n in page[key].items())}"))

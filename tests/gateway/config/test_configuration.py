@@ -74,6 +74,7 @@ async def test_operations_are_chosen_and_redescribed(started, lib):
     assert (await client.search("badge")).json["tools"][0] == {
         "name": "lib_read12",
         "summary": "Print a card.",
+        "args": "id,copies?:int",
     }
     details = (await client.details("lib_read12")).json
     assert details["description"] == "Print a card. Needs paper."
