@@ -16,7 +16,18 @@ from rushlight.gateway.tools.results.kept import READ_RESULT, Reader
 
 _PURPOSE = "page"
 _EDGE_CHARACTERS = 20_000  # What is said of a list stands before it or after it.
-_TELLING = ("next", "more", '"total', 'count"', '"continu', "cursor", "last", 'truncated"', "incomplete")
+_LEADING_ON = ('"next', ".nextlink", '"continu', 'cursor"')
+_OF_A_LIST = (
+    '"total',
+    '"count"',
+    '.count"',
+    'more"',
+    '"has_next',
+    '"hasnext',
+    'last"',
+    'truncated"',
+    '"incomplete',
+)
 
 
 def may_be_a_page(paging: Paging, result: Result) -> bool:
@@ -29,7 +40,9 @@ def may_be_a_page(paging: Paging, result: Result) -> bool:
         case [{"type": "text", "text": str(text)}] if text.startswith("{"):
             if len(text) > 2 * _EDGE_CHARACTERS:
                 text = text[:_EDGE_CHARACTERS] + text[-_EDGE_CHARACTERS:]
-            return "[" in text and any(map(text.lower().__contains__, _TELLING))
+            if "[" in text:
+                words = _LEADING_ON if text.startswith('{"id":') else _LEADING_ON + _OF_A_LIST
+                return any(map(text.lower().__contains__, words))
     return False
 
 
