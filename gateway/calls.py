@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from rushlight.catalogue.operation import JsonObject
 from rushlight.policies.caller import Caller
 
-FILE_HINT = 'A file: call the tool "upload" first, to learn what to pass. Short text can go as it is.'
+FILE_HINT = 'A file: its text, a data: URL, or for one on disk, what the tool "upload" says to pass.'
 """Describes, in a schema, a string argument that goes through `Call.read_file`."""
 
 OCTETS = "application/octet-stream"
