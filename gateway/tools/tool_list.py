@@ -27,7 +27,7 @@ _HOW_TO_SCRIPT = (
     "call_all(name,args) (every page) and call_each(name,[args]); you get its last expression. "
 )
 _HOW_TO_SELECT = "Add select (JMESPath) to a call to read only what you need. "
-_HOW_TO_SEARCH = 'Search by verb and noun; join several with ";".'
+_HOW_TO_SEARCH = 'Search by verb and noun; join up to 12 with ";".'
 _HOW_TO_NARROW = " source:NAME narrows."
 
 
