@@ -1,7 +1,7 @@
 """Sets of labelled queries, each with the catalogue that it is about.
 
 `DATA/search/SET/queries.jsonl` is about the MCP tools in `tools.json.gz` beside it, or else about the
-documents in `DATA/specs` whose names begin with the sources in its labels.
+documents whose names begin with the sources in its labels: those beside it, or else those in `DATA/specs`.
 """
 
 import gzip
@@ -31,13 +31,14 @@ def labelled_sets(data: Path) -> list[LabelledSet]:
     sets = []
     for file in sorted(data.glob("search/*/queries.jsonl")):
         queries, tools = read_queries(file), file.with_name("tools.json.gz")
-        sources = {"set": _registry(tools)} if tools.exists() else _documents(data / "specs", queries)
+        folder = file.parent if any(file.parent.glob("*.gz")) else data / "specs"
+        sources = {"set": _registry(tools)} if tools.exists() else _documents(folder, queries)
         sets.append(LabelledSet(file.parent.name, sources, queries))
     return sets
 
 
 def rest_set(data: Path) -> LabelledSet:
-    return next(labelled for labelled in labelled_sets(data) if labelled.is_rest)
+    return next(labelled for labelled in labelled_sets(data) if labelled.name == "rest")
 
 
 def _registry(tools: Path) -> Registry:
