@@ -12,6 +12,8 @@ from benchmarks.bench import Bench
 from benchmarks.report import Report, Target
 
 PARTS = (
+    "tasks",
+    "scripts",
     "catalogue_size",
     "round_trips",
     "sources",
@@ -36,7 +38,7 @@ PARTS = (
     envvar="PEER_PYTHON",
     show_envvar=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A Python that has fastmcp. Without it, FastMCP is left out.",
+    help="A Python that has fastmcp[code-mode]. Without it, FastMCP is left out.",
 )
 @click.option(
     "--data",

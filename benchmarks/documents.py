@@ -129,10 +129,10 @@ def _operation(resource: Resource, verb: str, of_one: bool, chance: random.Rando
             _parameter("q", "string", f"Only {resource.noun}s that mention this text."),
         ]
     if verb in ("create", "update"):
-        operation["requestBody"] = {"required": True, **_json(_reference(f"{resource.model}Input"))}
+        operation["requestBody"] = {"required": True, **content(_reference(f"{resource.model}Input"))}
     done = {"description": "Done."}
-    success = {"204": done} if verb == "delete" else {"200": done | _json(returned)}
-    operation["responses"] = success | {"default": {"description": "Failed.", **_json(_reference("Error"))}}
+    success = {"204": done} if verb == "delete" else {"200": done | content(returned)}
+    operation["responses"] = success | {"default": {"description": "Failed.", **content(_reference("Error"))}}
     return operation
 
 
@@ -144,5 +144,5 @@ def _reference(model: str) -> Json:
     return {"$ref": f"#/components/schemas/{model}"}
 
 
-def _json(schema: Json) -> Json:
+def content(schema: Json) -> Json:
     return {"content": {"application/json": {"schema": schema}}}

@@ -75,13 +75,25 @@ class Client(Tools):
 
     def cpu_seconds(self) -> float:
         """What the server has used so far, on all its threads. Linux only."""
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        fields = self._stat()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def ending_signal(self) -> int:
+        """The signal that ended the server, or 0. Linux only."""
+        return os.WTERMSIG(int(self._stat()[49]))
+
+    def _stat(self) -> list[str]:
+        return Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
 
     def peak_megabytes(self) -> float:
         """The server's largest resident size so far. Linux only."""
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def opening_bytes(self) -> int:
+        """What a model reads before its first request: the instructions and the list of tools."""
+        instructions = msgspec.json.decode(self.request("server/discover")).get("instructions") or ""
+        return len(instructions.encode()) + sum(map(len, self.listing()))
 
     def listing(self) -> list[bytes]:
         """The `tools` array of each page of `tools/list`, in the server's own bytes."""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import resource
+import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -46,7 +47,7 @@ def measure(bench: Bench) -> Report:
     tasks = asyncio.run(_tasks(rest))
     config = bench.config(rest.sources)
     with bench.rushlight("--config", config).indexed().connect() as client:
-        opening = _opening(client)
+        opening = client.opening_bytes()
         costs = [_cost(client, task, opening) for task in tasks]
     peers = _PEERS if bench.peer_python else {}
     with ThreadPoolExecutor(2) as pool:  # Nothing here is timed.
@@ -75,7 +76,7 @@ def measure(bench: Bench) -> Report:
     read = [cost.one_search for cost in costs]
     targets = [
         Target(
-            f"Context of a task with one search, {title}",
+            f"Bytes read before the first call, {title}",
             f"at most {goal:,} B",
             f"{size:,.0f} B",
             size <= goal,
@@ -96,11 +97,6 @@ async def _tasks(rest: LabelledSet) -> list[_Task]:
         )
         for each in rest.queries
     ]
-
-
-def _opening(client: Client) -> int:
-    instructions = json.loads(bytes(client.request("server/discover"))).get("instructions") or ""
-    return len(instructions.encode()) + sum(map(len, client.listing()))
 
 
 def _bytes(texts: list[str]) -> int:
@@ -133,13 +129,14 @@ def _peer_cell(server: Server, queries: list[str]) -> str:
     read: list[int] = []
     with server.connect() as client:
         # Of CPU, so that a busy machine does not count against it.
-        resource.prlimit(client.pid, resource.RLIMIT_CPU, (_PEER_SECONDS, _PEER_SECONDS))
+        resource.prlimit(client.pid, resource.RLIMIT_CPU, (_PEER_SECONDS, 2 * _PEER_SECONDS))
+        resource.prlimit(client.pid, resource.RLIMIT_CORE, (0, 0))
         try:
-            opening = _opening(client)
+            opening = client.opening_bytes()
             for query in queries:
                 read.append(opening + _bytes(client.texts("search_tools", {"query": query})))
         except (Failure, msgspec.DecodeError):
-            if client.cpu_seconds() > _PEER_SECONDS - 1:
+            if client.ending_signal() == signal.SIGXCPU:
                 return f"{_spread(read)} (first {len(read)})" if read else f"no answer in {_PEER_SECONDS} s"
             if read:
                 raise

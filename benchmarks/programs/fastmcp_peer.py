@@ -25,6 +25,7 @@ def main() -> None:
     parser.add_argument("--port", type=int)
     parser.add_argument("--tuned", action="store_true", help="Its fastest settings, not its defaults.")
     parser.add_argument("--search", action="store_true", help="Its search transform, not one tool each.")
+    parser.add_argument("--code", action="store_true", help="Its code mode, not one tool each.")
     options = parser.parse_args()
 
     tuning = {"validate_output": False, "dereference_schemas": False} if options.tuned else {}
@@ -33,6 +34,11 @@ def main() -> None:
     if options.search:
         serializer = serialize_tools_for_output_markdown if options.tuned else None
         server.add_transform(BM25SearchTransform(search_result_serializer=serializer))
+    if options.code:
+        # Imported here, so that no other figure of its start or memory pays for it.
+        from fastmcp.experimental.transforms.code_mode import CodeMode
+
+        server.add_transform(CodeMode())
     if options.command == "start":
         server.run("stdio", show_banner=False, log_level="ERROR")
     else:

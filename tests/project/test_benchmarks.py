@@ -1,5 +1,6 @@
 """The benchmarks run, and refuse what would make a false figure. No time is asserted."""
 
+import json
 import os
 import subprocess
 import sys
@@ -89,3 +90,39 @@ def test_an_error_is_never_timed_as_a_result(tmp_path):
             client.time_tool("absent", {}, "")
         with pytest.raises(Failure, match="unknown_tool"):
             drive(client.port, [(client.wire("call_tool", {"name": "api_absent"}), b"")], 2, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "needs", "complaint"),
+    [
+        ("0", "id", "expected 1, and got 0"),
+        ("1", "id", "records are not as"),
+        ("call_each('desk_updateTicket', [{'id': 1, 'body': {'status': 'closed'}}] * 2)\n1", "id", "records"),
+        ("1", "id colour", "never shown"),
+    ],
+    ids=["a wrong answer", "a write left out", "a write done twice", "a field known from nowhere"],
+)
+def test_a_task_counts_only_if_it_was_done_right(tmp_path, code, needs, complaint):
+    from benchmarks.bench import Bench
+    from benchmarks.helpdesk import api
+    from benchmarks.helpdesk.records import Desk
+    from benchmarks.helpdesk.replay import WithRushlight
+    from benchmarks.helpdesk.tasks import Task
+    from benchmarks.rpc import Failure
+
+    def close(desk):
+        return desk.change("tickets", 1, status="closed")["id"]
+
+    task = Task(
+        "Close one", {"updateTicket": needs}, {"name": "script", "arguments": {"code": code}}, "", close
+    )
+    document, desk = tmp_path / "desk.json", Desk()
+    document.write_text(json.dumps(api.document(0)))
+    bench = Bench(tmp_path, quick=True, peer_python=None)
+    with (
+        api.serving(desk) as url,
+        bench.rushlight(document, "--base-url", url).connect() as client,
+        pytest.raises(Failure, match=complaint),
+    ):
+        WithRushlight(client, desk, fewest_hits=True).do(task)
