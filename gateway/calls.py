@@ -72,6 +72,8 @@ class Result:
     """For the client and not the model. Only the gateway's own results keep it."""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     """All of an HTTP reply's, by their names in lower case, for paging. Not masked, and never shown."""
+    is_text: bool = False
+    """Its source says that it is no JSON, so `1.10` is no number."""
 
     @classmethod
     def of_text(cls, text: str) -> "Result":

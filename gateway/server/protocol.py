@@ -136,7 +136,12 @@ class McpServer(Server[Any]):
                 raise MCPError(types.PARSE_ERROR, "Parse error")
             params.arguments = ctx.request.scope[ARGUMENTS]
         context = self._context_for(ctx)
-        return await self.calls.run(partial(self._answer, ctx, params, context), lambda: context.sent_write)
+        # A request with a state goes on with a call that has begun, such as a script that has written.
+        return await self.calls.run(
+            partial(self._answer, ctx, params, context),
+            lambda: context.sent_write or bool(params.request_state),
+            lambda: context.completed(),
+        )
 
     async def _answer(
         self, ctx: Context, params: types.CallToolRequestParams, context: RequestContext

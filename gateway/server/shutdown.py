@@ -30,11 +30,14 @@ class RunningCalls:
                 timer.reschedule(self._deadline)
 
     async def run(
-        self, call: Callable[[], Awaitable[JsonObject]], sent_write: Callable[[], bool]
+        self,
+        call: Callable[[], Awaitable[JsonObject]],
+        sent_write: Callable[[], bool],
+        completed: Callable[[], JsonObject] = dict,
     ) -> JsonObject:
         """The `CallToolResult` of `call`, or else an error that says whether it may be repeated."""
         if self._deadline is not None and self._deadline <= asyncio.get_running_loop().time():
-            return _cut_off(sent_write=False)
+            return _cut_off(sent_write=sent_write())
         timer = asyncio.timeout_at(self._deadline)
         try:
             async with timer:
@@ -43,12 +46,13 @@ class RunningCalls:
         except TimeoutError:
             if not timer.expired():
                 raise
-            return _cut_off(sent_write=sent_write())
+            return _cut_off(sent_write=sent_write(), completed=completed())
         finally:
             self._timers.discard(timer)
 
 
-def _cut_off(*, sent_write: bool) -> JsonObject:
+def _cut_off(*, sent_write: bool, completed: JsonObject | None = None) -> JsonObject:
     message = OUTCOME_UNKNOWN if sent_write else _NOTHING_CHANGED
-    error = {"code": "unavailable", "message": message, "retryable": not sent_write}
+    error: JsonObject = {"code": "unavailable", "message": message, "retryable": not sent_write}
+    error |= {"completed": completed} if completed else {}
     return {"content": [text_block(to_json({"error": error}))], "isError": True, "resultType": "complete"}

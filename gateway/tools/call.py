@@ -124,15 +124,19 @@ async def invoke(request: ToolRequest, call: AuthorizedCall, *, wait: bool = Fal
 
 async def deliver(request: ToolRequest, call: AuthorizedCall, result: Result) -> Result:
     """Select from the result, fit it into one reply, and keep what is left over for `read_result`."""
-    if may_be_a_page(paging := call.prepared.paging, result):
-        # From the record, since the operation may have changed the arguments that it was given.
-        given = {key: value for key, value in from_json(call.record)[1].items() if key not in call.carried}
-        notes = PageNotes(request.reader, request.select, request.snapshot.sealer, request.snapshot.limits)
-        note = await notes.note(paging, result, Position(given, call.carried))
-        result = replace(result, note=result.note | note)
+    if may_be_a_page(call.prepared.paging, result):
+        result = replace(result, note=result.note | await paging_note(request, call, result))
     return await request.snapshot.limiter.bound(
         result, call.record, request.reader, request.context.files, request.select
     )
+
+
+async def paging_note(request: ToolRequest, call: AuthorizedCall, result: Result) -> JsonObject:
+    """For a result that `may_be_a_page`. Empty unless the list may go on."""
+    # From the record, since the operation may have changed the arguments that it was given.
+    given = {key: value for key, value in from_json(call.record)[1].items() if key not in call.carried}
+    notes = PageNotes(request.reader, request.select, request.snapshot.sealer, request.snapshot.limits)
+    return await notes.note(call.prepared.paging, result, Position(given, call.carried))
 
 
 async def find(request: ToolRequest, name: str) -> Operation:

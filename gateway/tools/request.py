@@ -40,6 +40,8 @@ class RequestContext:
     """Given a visible operation's name and listed schema. Raises `BadRequest` if headers belie the body."""
     sent_write: bool = False
     """Set by the call path, for a transport that has to cut the request off."""
+    completed: Callable[[], JsonObject] = dict
+    """Likewise: the writes of a script so far."""
 
 
 @dataclass(slots=True)

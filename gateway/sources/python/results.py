@@ -17,7 +17,7 @@ def outcome(value: Any) -> Result | Question:
         return Result([value])
     if isinstance(value, list | tuple) and any(isinstance(item, Blob) for item in value):
         return Result([item if isinstance(item, Blob) else text_block(_text(item)) for item in value])
-    return Result.of_text(_text(value))
+    return Result([text_block(_text(value))], is_text=isinstance(value, str))
 
 
 def _text(value: Any) -> str:

@@ -30,11 +30,11 @@ _LINK = re.compile(r'<([^<>]*)>[^<]*?\brel\s*=\s*(?:"([^"]*)"|([^\s,;]*))', re.I
 async def read_json(result: Result) -> tuple[bytes, Envelope] | None:
     """None if it holds no JSON. Raises `too_large`."""
     match result.content:
-        case [{"type": "text", "text": str(text)}] if _OPENS_JSON.match(text):
+        case [{"type": "text", "text": str(text)}] if result.structured is None and _OPENS_JSON.match(text):
             # Reading it also shows whether it is JSON, and a large one is read off the loop.
             if envelope := await _envelope(data := await utf8(text)):
                 return data, envelope
-            result = Result([], structured=result.structured)
+            return None
     whole = await whole_json(result)
     return (whole, envelope) if whole and (envelope := await _envelope(whole)) else None
 

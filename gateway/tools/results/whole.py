@@ -1,25 +1,44 @@
 """A result as one JSON value, for `select`, paging and scripts."""
 
+import re
+
 import msgspec
 
 from rushlight.gateway.calls import Result
-from rushlight.gateway.tools.results.large import json_of, utf8
+from rushlight.gateway.tools.results.large import joined, json_of, utf8
+
+_CONTAINER = re.compile(rb"\s*[\[{]")
+_WRAPPED = re.compile(rb'\s*\{\s*"result"\s*:')
 
 _one_value = msgspec.json.Decoder(msgspec.Raw).decode
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 async def whole_json(result: Result) -> bytes | None:
-    """Its one text, if that is JSON, or else its structured content. None if it has neither."""
-    match result.content:
-        case [{"type": "text", "text": str(text)}] if is_json(data := await utf8(text)):
-            return data
+    """None for text that is not JSON. An object or array counts as JSON wherever it is written."""
+    texts = [
+        await utf8(block["text"])
+        for block in result.content
+        if isinstance(block, dict) and block["type"] == "text"
+    ]
+    only = texts[0] if len(texts) == len(result.content) == 1 and is_json(texts[0]) else None
+    container = only if only and _CONTAINER.match(only) else None
     if result.structured is None:
-        return None
+        if (
+            len(texts) == len(result.content) > 1
+            and all(map(_CONTAINER.match, texts))
+            and all(map(is_json, texts))
+        ):
+            return await joined(
+                [b"[", b",".join(texts), b"]"]
+            )  # MCP's SDK gives a list's items a block each.
+        return container if result.is_text else only
     data = await json_of(result.structured)
-    # MCP servers wrap what is not an object.
-    is_wrapped = data.startswith(b'{"result":') and len(members := _members(data)) == 1
-    return bytes(members["result"]) if is_wrapped else data
+    # MCP servers wrap what is not an object. Only this tells a list of one item from the item.
+    if _WRAPPED.match(data) and not _WRAPPED.match(only or b"") and len(members := _members(data)) == 1:
+        inner = bytes(members["result"])
+        return container if inner.startswith(b'"') else inner
+    return container or data
 
 
 def is_json(data: bytes) -> bool:

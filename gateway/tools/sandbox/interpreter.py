@@ -20,6 +20,7 @@ _ADVICE = {
     "ModuleNotFoundError": "There are json, re, base64, math, datetime, time, collections, itertools, "
     "functools, decimal, statistics, csv, hashlib and random.",
     "cannot suspend": "Make the calls first, in a loop or with call_each.",
+    "Decimal": "A number that a float would change is a Decimal: use float() or str() on it.",
     "MemoryError": "Keep only the fields that you need, and print less.",
     "TimeoutError": "It computed for too long.",
     "is not supported in this environment": "A script has no files, network or environment.",

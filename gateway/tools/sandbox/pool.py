@@ -23,14 +23,20 @@ class Sandbox:
     def __init__(self) -> None:
         self._pool: AsyncMonty | None = None
         self._stack = AsyncExitStack()
+        self._freed = asyncio.Event()
         self._opening = asyncio.Lock()
         self._running: Counter[str] = Counter()
 
     @asynccontextmanager
-    async def interpreter(self, owner: str, limits: Limits) -> AsyncIterator[Interpreter]:
-        """Raises `busy`."""
-        if self._running[owner] >= limits.scripts_per_caller or self._running.total() >= MAX_SCRIPTS:
-            raise ToolError("busy", "Too many scripts are running. Try again shortly.", retryable=True)
+    async def interpreter(
+        self, owner: str, limits: Limits, *, wait: bool = False
+    ) -> AsyncIterator[Interpreter]:
+        """Raises `busy`, unless it may `wait` for a turn."""
+        while self._running[owner] >= limits.scripts_per_caller or self._running.total() >= MAX_SCRIPTS:
+            if not wait:
+                raise ToolError("busy", "Too many scripts are running. Try again shortly.", retryable=True)
+            self._freed.clear()
+            await self._freed.wait()
         self._running[owner] += 1
         try:
             pool = self._pool or await self._open()
@@ -43,6 +49,7 @@ class Sandbox:
                 yield Interpreter(session)
         finally:
             self._running -= Counter([owner])
+            self._freed.set()
 
     async def close(self) -> None:
         self._pool = None

@@ -11,9 +11,9 @@ from rushlight.gateway.tools.script.state import ScriptState
 
 _PURPOSE = "script"
 _STALE = (
-    "That answer has expired, was used, or belongs to another call. "
-    "Check what the script did before you repeat it."
+    "That answer has expired, was used, or belongs to another call. Do not run the script again unchecked"
 )
+_REPORT_SECONDS = 86_400  # After the paused script has gone, its token still says what it had written.
 
 
 async def pause(request: ToolRequest, code: str, state: ScriptState) -> str:
@@ -30,7 +30,7 @@ async def pause(request: ToolRequest, code: str, state: ScriptState) -> str:
             error.code, f"The script cannot pause to ask the user: {why_not_kept(error)}"
         ) from None
     return snapshot.sealer.seal(
-        (key, ticket, state.writes.completed()), _PURPOSE, _binding(request, code), seconds
+        (key, ticket, state.writes.completed()), _PURPOSE, _binding(request, code), seconds + _REPORT_SECONDS
     )
 
 
@@ -40,12 +40,17 @@ async def resume(request: ToolRequest, code: str, token: str) -> ScriptState:
     try:
         key, ticket, completed = snapshot.sealer.open(token, _PURPOSE, _binding(request, code))
     except ToolError:
-        raise (BadRequest if request.context.client_holds_state else ToolError)("denied", _STALE) from None
+        raise (BadRequest if request.context.client_holds_state else ToolError)(
+            "denied", f"{_STALE}."
+        ) from None
     try:
         data = await snapshot.store.read(key)
         is_ours = data is not None and key == f"script:{hashlib.sha256(data).hexdigest()}"
         if data is None or not is_ours or not await snapshot.store.redeem(ticket):
-            raise ToolError("denied", _STALE)
+            raise ToolError(
+                "denied",
+                f"{_STALE}: completed is as of the question, and an earlier answer may have gone on.",
+            )
     except ToolError as error:
         raise ToolError(
             error.code, error.message, **({"completed": completed} if completed else {})

@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from rushlight.catalogue.errors import ToolError
+from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import Question, Result, text_block
 from rushlight.gateway.tools.approval import CONFIRM, check_approved
@@ -19,6 +20,7 @@ from rushlight.gateway.tools.script.state import Batch, ScriptState, Writes
 from rushlight.gateway.tools.script.steps import Ended, Paused, Steps
 
 _MAX_PAUSES = 9  # The SDK's client gives up after ten rounds, and the script's report would be lost.
+_NAMED_LISTS = 5
 _PRINTED_IN_ERROR = 500
 
 
@@ -27,14 +29,18 @@ async def run_script(request: ToolRequest, code: str) -> Result | Question:
     snapshot, context = request.snapshot, request.context
     request.event.arguments = {"code": code}
     program = rewritten(code)
-    # The worker comes first, so that a paused script is not spent on finding none free.
-    async with snapshot.sandbox.interpreter(context.caller.identity, snapshot.limits) as interpreter:
+    # A script that is resumed may have written, so it must never be told to try again.
+    is_resumed = context.state is not None
+    context.sent_write |= is_resumed
+    async with snapshot.sandbox.interpreter(
+        context.caller.identity, snapshot.limits, wait=is_resumed
+    ) as interpreter:
         if context.state is None:
             state = ScriptState(request.event.id, request.reads_only, Writes(), Batch())
         else:
             state = await pausing.resume(request, code, context.state)
             state.reads_only |= request.reads_only
-        request.event.script = state.id
+        request.event.script, context.completed = state.id, state.writes.completed
         try:
             try:
                 finished = await _run(request, state, interpreter, program)
@@ -105,10 +111,15 @@ async def _pause(
 
 async def _deliver(request: ToolRequest, state: ScriptState, finished: Finished, printed: str) -> Result:
     texts = [text for text in (finished.text, printed.removesuffix("\n") or None) if text is not None]
-    note = {"completed": completed} if (completed := state.writes.completed()) else {}
+    note: JsonObject = {"completed": completed} if (completed := state.writes.completed()) else {}
+    if state.partial:
+        names = ", ".join(sorted(state.partial)[:_NAMED_LISTS])
+        note["more"] = f"call gave just a page of {names}. For the whole list, use call_all."
     result = Result([text_block(text) for text in texts or ["null"]], note=note)
     limiter = request.snapshot.limiter
-    return await limiter.bound(result, state.record, request.reader, request.context.files, request.select)
+    return await limiter.bound(
+        result, state.record, request.reader, request.context.files, None if printed else request.select
+    )
 
 
 def _reported(error: ToolError, state: ScriptState, printed: str) -> ToolError:

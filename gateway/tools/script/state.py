@@ -70,6 +70,8 @@ class ScriptState(Struct):
     pauses: int = 0
     records: set[bytes] = set()
     """Of each call that it has made, by which its value and this state are judged again."""
+    partial: set[str] = set()
+    """The lists of which `call` or `call_each` has given a page that others follow."""
     printed: str = ""
     asked: int | None = None
     """The position whose question is open, or None for an approval."""

@@ -11,10 +11,11 @@ from rushlight.catalogue.text import clip, encode_json, from_json, to_json
 from rushlight.gateway.calls import Question, Result, ignore_progress
 from rushlight.gateway.events.event import RequestEvent
 from rushlight.gateway.tools.approval import approval_asks
-from rushlight.gateway.tools.call import AuthorizedCall, UnknownTool, authorize, invoke
+from rushlight.gateway.tools.call import AuthorizedCall, UnknownTool, authorize, invoke, paging_note
 from rushlight.gateway.tools.elicitation import CannotAsk
 from rushlight.gateway.tools.failures import failure_of
 from rushlight.gateway.tools.paging.all_pages import all_items
+from rushlight.gateway.tools.paging.note import may_be_a_page
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.sandbox.interpreter import Step
 from rushlight.gateway.tools.script.state import ScriptState, Writes
@@ -22,6 +23,7 @@ from rushlight.gateway.tools.script.values import value_of
 
 _READS_AT_ONCE = 8
 _AUTHORIZED_AT_ONCE = 50
+_MAX_VALUES = 300_000  # In one step's arguments, by their punctuation. More would hold up other callers.
 _NOT_SENT = ("invalid_arguments", "denied", "busy", "rate_limited")
 
 
@@ -56,6 +58,9 @@ class Steps:
 
     async def take(self, step: Step) -> bytes:
         """The step's value as JSON. Raises `ToolError`, `Ended` or `Paused`."""
+        is_large = len(step.arguments) > self._outer.snapshot.limits.message_bytes
+        if is_large or sum(map(step.arguments.count, ",[{")) > _MAX_VALUES:
+            raise ToolError("too_large", "These arguments are too large. Nothing was sent.")
         try:
             given = from_json(step.arguments)
         except (ValueError, RecursionError):
@@ -142,9 +147,11 @@ class Steps:
             nonlocal held
             while not failures and (is_read or not batch.questions) and (inner := next(waiting, None)):
                 try:
+                    inner = await self._up_to_date(inner)
                     with inner.request.snapshot.budget.holding(inner.request.context.caller.identity):
                         if isinstance(result := await self._run(inner), Result):
                             batch.results[inner.position] = value = await value_of(inner.request, result)
+                            await self._note_paging(inner, result)
                             if (held := held + len(value)) > limits.result_bytes:
                                 raise ToolError(
                                     "too_large", f"The results are over {limits.result_bytes:,} bytes."
@@ -166,6 +173,28 @@ class Steps:
             raise _in_batch(
                 failure, position, size, "" if is_read else f"{len(batch.results)} ran; the rest did not"
             )
+
+    async def _up_to_date(self, inner: _Inner) -> _Inner:
+        """A batch can take minutes, and a reload's restrictions apply at once."""
+        if inner.request.snapshot is self._outer.snapshot.latest() or inner.request.context.state:
+            return inner
+        again = await self._authorize(inner.position, inner.call.operation.name, inner.call.arguments)
+        before, now = inner.call.operation, again.call.operation
+        is_unapproved = again.call.decision.confirm and self._state.batch.approved != now.origin
+        if is_unapproved or (before.origin, before.read_only) != (now.origin, now.read_only):
+            raise Ended(
+                ToolError("denied", "The rules or the operation changed while the calls were running.")
+            )
+        return again
+
+    async def _note_paging(self, inner: _Inner, result: Result) -> None:
+        name, partial = inner.call.operation.name, self._state.partial
+        if (
+            name not in partial
+            and may_be_a_page(inner.call.prepared.paging, result)
+            and await paging_note(inner.request, inner.call, result)
+        ):
+            partial.add(name)
 
     async def _all_pages(self, first: _Inner) -> bytes:
         request, call = first.request, first.call
@@ -205,7 +234,7 @@ class Steps:
                 raise (Ended(error) if _is_refusal(inner, error) else error) from None
             failed = isinstance(outcome, Result) and outcome.is_error
             request.event.outcome = "asked" if isinstance(outcome, Question) else "failed" if failed else "ok"
-        if is_write:
+        if is_write and not _was_refused(inner):  # Else only the operation knows what it did.
             writes.unknown.pop()
             if failed:
                 writes.failed.append(label)

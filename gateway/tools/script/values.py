@@ -4,9 +4,9 @@ from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import encode_json
 from rushlight.gateway.calls import Blob, Result
 from rushlight.gateway.tools.request import ToolRequest
-from rushlight.gateway.tools.results.large import json_of, utf8
+from rushlight.gateway.tools.results.large import json_of
 from rushlight.gateway.tools.results.limiter import blob_in, link_to
-from rushlight.gateway.tools.results.whole import is_json, whole_json
+from rushlight.gateway.tools.results.whole import whole_json
 
 
 async def value_of(request: ToolRequest, result: Result) -> bytes:
@@ -19,6 +19,6 @@ async def value_of(request: ToolRequest, result: Result) -> bytes:
 
 async def _block(request: ToolRequest, block: JsonObject | Blob) -> bytes:
     if isinstance(block, dict) and block["type"] == "text":
-        return data if is_json(data := await utf8(block["text"])) else await json_of(block["text"])
+        return await json_of(block["text"])
     blob = block if isinstance(block, Blob) else await blob_in(block)
     return encode_json(await link_to(blob, request.reader, request.context.files) if blob else block)

@@ -9,6 +9,7 @@ import msgspec
 CUT_SHORT, NOT_JSON = 3, 4  # Exit codes.
 
 _CONTAINER = re.compile(rb"\s*[\[{]")
+_HALF_A_PAIR_LAST = re.compile(rb'\\u[dD][89abAB]\w\w[^"\\]*"[\s\]}]*[\]}]\s*\Z')
 _POSITION = re.compile(r"\(byte (\d+)\)")
 
 
@@ -26,7 +27,8 @@ def compact(body: bytes, charset: str) -> bytes | None:
     except msgspec.DecodeError as error:
         position = _POSITION.search(str(error))
         at_end = "truncated" in str(error) or (position and int(position[1]) >= len(data))
-        if at_end and _CONTAINER.match(data):
+        # msgspec also runs off the end when it looks for the other half of a surrogate pair there.
+        if at_end and _CONTAINER.match(data) and not _HALF_A_PAIR_LAST.search(data[-16:]):
             raise CutShort from None
         return None
 

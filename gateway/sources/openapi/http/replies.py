@@ -71,7 +71,9 @@ async def result_of(response: Response, endpoint: Endpoint) -> Result:
                 f"its answer ({_status(response)}) was cut short in the middle of its JSON"
             ) from None
         if decoded is not None:
-            return Result([text_block(decoded)], note=note, headers=response.headers)
+            return Result(
+                [text_block(decoded)], note=note, headers=response.headers, is_text=not media.is_json
+            )
     return Result([Blob(response.body, media.name, _filename(response))], note=note, headers=response.headers)
 
 

@@ -8,8 +8,9 @@ from decimal import Decimal
 
 import pytest
 
-from rushlight.gateway import Blob, Context, Question, Registry, ToolError
+from rushlight.gateway import Blob, Context, Question, Registry, Result, ToolError
 from rushlight.gateway.tools.dispatch import UnlistedTool, dispatch
+from rushlight.gateway.tools.local_client import Reply
 from rushlight.gateway.tools.request import RequestContext
 from rushlight.gateway.tools.sandbox.interpreter import Interpreter
 from rushlight.policies import Caller
@@ -69,6 +70,9 @@ class Shop:
             """Scan."""
             return Blob(b"%PDF", "application/pdf", "a.pdf")
 
+        registry.add(
+            "version", {"type": "object"}, lambda given: "1.10", description="Version", read_only=True
+        )
         registry.add("exact", {"type": "object"}, lambda given: EXACT, description="Exact", read_only=True)
         registry.add(
             "keep", {"type": "object", "additionalProperties": True}, self.written.append, description="Keep"
@@ -115,6 +119,14 @@ async def script(front):
         ("import asyncio, time\ntime.sleep(0)\nawait asyncio.sleep(0.01)\n'just text'", "just text"),
         ("print('a', 1)", "a 1"),
         ("x = 1", "null"),
+        ("if false:\n    1\nelse:\n    try:\n        (1 / 0)\n    except Exception:\n        2", "2"),
+        (
+            "from asyncio import gather\nawait gather(call('s_get', {'n': 1})['n'], return_exceptions=True)",
+            "[1]",
+        ),
+        ("def big(n): return n > 1\nany(big(r['n']) for r in [call('s_get', {'n': 2})])", "true"),
+        ("['" + "''a\n  \nb''" + "']", '["a\\n  \\nb"]'),
+        ("[call('s_version')]", '["1.10"]'),
         ("call('s_exact')", EXACT),
         ("call('s_scan')['name']", "a.pdf"),
         ("call_each('s_get', [])", "[]"),
@@ -138,6 +150,12 @@ async def test_what_is_read_is_written_back_unchanged(script, shop):
         ("x = 1\nx +", "invalid_arguments", "line 2"),
         ("(" * 500 + ")" * 500, "invalid_arguments", "Nothing ran"),
         ("any(call('s_put', {'n': n}) for n in (1, 2))", "invalid_arguments", "for loop"),
+        (
+            "def put(n): return call('s_put', {'n': n})\nfor r in (put(n) for n in (1, 2)): break",
+            "invalid_arguments",
+            "for loop",
+        ),
+        ("call('s_keep', {'x': [[{}] * 1000] * 1000})", "too_large", "too large"),
         ("print('seen')\n\n{}['a']", "script_failed", "line 3: KeyError"),
         ("import urllib", "script_failed", "There are json"),
         ("import os\nos.environ", "script_failed", "no files, network or environment"),
@@ -344,3 +362,64 @@ async def test_a_runaway_costs_only_itself(front, shop, monkeypatch, end):
         error = (await running).json["error"]
         assert (error["code"], error["completed"]) == ("script_failed", {"s_put": 1})
     assert (await client.script("1 + 1")).json == 2
+
+
+async def test_a_first_page_does_not_pass_for_the_whole(started, lib, api):
+    api.answer([{"id": 1}], headers={"Link": '</records0/a?page=2>; rel="next"'})
+
+    reply = await (await started({"lib": lib})).client().script("len(call('lib_read0', {'id': 'a'}))")
+
+    assert reply.json == 1 and "lib_read0" in reply.note["more"]
+
+
+async def test_a_new_rule_stops_a_running_batch(started, tmp_path):
+    registry, written = Registry(), []
+
+    @registry.operation
+    async def put(n: int) -> None:
+        """Put."""
+        written.append(n)
+        write(config, "[policy]")
+        await gateway.reload()
+
+    config = write(tmp_path / "rushlight.toml", '[policy]\ndefault = "allow"')
+    gateway = await started({"s": registry}, config=config)
+
+    error = (await gateway.client().script("call_each('s_put', [{'n': 1}, {'n': 2}])")).json["error"]
+
+    assert written == [1] and error["completed"] == {"s_put": 1}
+
+
+async def test_an_answer_waits_for_a_worker_and_a_late_one_says_what_was_done(front, shop, clock):
+    gateway = await front(limits={"scripts_per_caller": 1}, clock=clock)
+    first, second = [(await send(gateway)).state for _ in range(2)]
+    blocking = asyncio.create_task(gateway.client().script("call('s_put', {'n': 999})"))
+    await shop.waiting.wait()
+
+    resuming = asyncio.create_task(send(gateway, state=first))
+    await asyncio.sleep(0.01)
+    blocking.cancel()
+    assert "isError" not in await resuming
+
+    clock.now += 3_600
+    late = Reply(await send(gateway, state=second)).json["error"]
+    assert (late["code"], late["completed"], late["retryable"]) == ("denied", {"s_put": 1}, False)
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "value"),
+    [
+        (['{"a": 1}'], {"result": [{"a": 1}]}, [{"a": 1}]),
+        (["1.10"], {"result": "1.10"}, "1.10"),
+        (["[1]"], {"result": "[1]"}, [1]),
+        (['{"result": 1}'], {"result": 1}, {"result": 1}),
+        (['{"a": 1}', '{"a": 2}'], None, [{"a": 1}, {"a": 2}]),
+    ],
+)
+async def test_a_tools_result_keeps_its_type(started, texts, structured, value):
+    registry, blocks = Registry(), [{"type": "text", "text": text} for text in texts]
+    registry.add(
+        "get", {"type": "object"}, lambda given: Result(blocks, False, structured), description="Get"
+    )
+
+    assert (await (await started({"s": registry})).client().script("[call('s_get')]")).json == [value]
