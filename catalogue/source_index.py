@@ -8,13 +8,13 @@ import numpy as np
 
 from rushlight.catalogue.curation import Curation
 from rushlight.catalogue.index import analysis
-from rushlight.catalogue.index.features import FEATURES, Features, build_features, phrase_key
-from rushlight.catalogue.index.postings import Postings, WeightedText, build_postings
+from rushlight.catalogue.index.features import FEATURES, Features, build_features, phrase_key, resources
+from rushlight.catalogue.index.postings import Field, Postings, build_postings
 from rushlight.catalogue.names import operation_names
 from rushlight.catalogue.operation import Entry, Operation
 from rushlight.catalogue.text import clip, first_sentence
 
-FORMAT = 2  # Raise it whenever the same entries would give another index, or other vectors.
+FORMAT = 3  # Raise it whenever the same entries would give another index, or other vectors.
 SUMMARY_BYTES = 140  # One line of a search page.
 INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
 INDEXED_NOTES = 2_000
@@ -28,6 +28,7 @@ _Packed = tuple[
     str,
     bytes,
     list[tuple[int, int]],
+    bytes,
     bytes,
     bytes,
     bytes,
@@ -61,19 +62,20 @@ class SourceIndex:
 
     def to_bytes(self) -> bytes:
         p = self.postings
-        arrays = (self.features, p.terms, p.counts, p.operations, p.frequencies, p.lengths)
+        arrays = (self.features, p.terms, p.counts, p.operations, p.frequencies, p.marks, p.lengths)
         plain = self.source, self.title, self.operations, self.vocabulary, self.packed_passages, self.aliases
         return msgspec.msgpack.encode((self.excluded, *plain, *(array.tobytes() for array in arrays)))
 
     @classmethod
     def from_bytes(cls, packed: bytes | memoryview) -> "SourceIndex":
         excluded, source, title, operations, vocabulary, passages, aliases, *arrays = _unpack(packed)
-        features, terms, counts, owners, frequencies, lengths = arrays
+        features, terms, counts, owners, frequencies, marks, lengths = arrays
         postings = Postings(
             np.frombuffer(terms, np.int64),
             np.frombuffer(counts, np.int32),
             np.frombuffer(owners, np.int32),
             np.frombuffer(frequencies, np.float32),
+            np.frombuffer(marks, np.uint8),
             np.frombuffer(lengths, np.float32),
         )
         return cls(
@@ -95,7 +97,7 @@ def build_source_index(
     """Name, curate and index `entries`. Naming comes first, so that leaving one out renames nothing."""
     curation = curation or Curation()
     operations: list[Operation] = []
-    documents: list[list[WeightedText]] = []
+    documents: list[list[Field]] = []
     excluded: list[Operation] = []
     admitted: list[Entry] = []
     headlines: list[str] = []
@@ -103,12 +105,13 @@ def build_source_index(
     for position, (name, entry) in enumerate(zip(operation_names(source, entries), entries, strict=True)):
         if override := curation.overrides.get(name):
             entry = override.apply(entry)
-        headline = entry.summary or first_sentence(entry.description)
+        summary = entry.summary or first_sentence(entry.description)
+        headline = first_sentence(summary)  # What follows is small print, which would dilute it.
         operation = Operation(
             name,
             source,
             entry.origin,
-            clip(headline, SUMMARY_BYTES),
+            clip(summary, SUMMARY_BYTES),
             entry.annotations,
             entry.tags,
             entry.method,
@@ -120,7 +123,7 @@ def build_source_index(
             operations.append(operation)
             admitted.append(entry)
             headlines.append(headline)
-            documents.append([*_fields(entry, headline), (source_text, 1), (curation.about, 0.25)])
+            documents.append([*_fields(entry, headline), (source_text, 1, 0), (curation.about, 0.25, 0)])
         else:
             excluded.append(operation)
     postings, vocabulary = build_postings(documents)
@@ -141,14 +144,16 @@ def _passage(entry: Entry, headline: str) -> str:
     return f"{entry.own_name}\t{text}".replace("\n", " ") + "\n"
 
 
-def _fields(entry: Entry, headline: str) -> list[WeightedText]:
+def _fields(entry: Entry, headline: str) -> list[Field]:
     return [
-        (headline[:INDEXED_DESCRIPTION], 2),
-        (" ".join(entry.aliases), 3),
-        (entry.own_name, 1),
-        (entry.description[:INDEXED_DESCRIPTION], 1),
-        (entry.path, 1),
-        (" ".join(entry.tags), 1),
-        (" ".join(entry.parameter_words)[:INDEXED_NOTES], 1),
-        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.25),
+        (headline[:INDEXED_DESCRIPTION], 2, 0),
+        (entry.summary[len(headline) : INDEXED_DESCRIPTION], 0.25, 0),
+        (" ".join(entry.aliases), 3, 0),
+        (entry.own_name, 1, 0),
+        (entry.description[:INDEXED_DESCRIPTION], 1, 0),
+        (entry.path, 1, 0),
+        *((resource, 0, 1 << depth) for depth, resource in enumerate(resources(entry.path))),
+        (" ".join(entry.tags), 1, 0),
+        (" ".join(entry.parameter_words)[:INDEXED_NOTES], 1, 0),
+        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.25, 0),
     ]

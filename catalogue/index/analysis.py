@@ -15,6 +15,16 @@ _ASCII_CHUNK = re.compile(r"[A-Za-z0-9]+")
 _UNSPACED = re.compile(rf"[{_CJK}]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])|(?<=[a-zA-Z]{3})(?=[0-9])")
 
+_SHORT_FORMS = """addr:address app:application cert:certificate cfg:configuration config:configuration
+    db:database dir:directory doc:document env:environment img:image info:information msg:message
+    org:organization organisation:organization param:parameter pkg:package repo:repository
+    spec:specification stat:statistic txn:transaction var:variable"""
+_IN_FULL = {
+    short + ending: full + ending
+    for short, full in (pair.split(":") for pair in _SHORT_FORMS.split())
+    for ending in ("", "s")
+}
+
 
 def chunks(text: str) -> list[str]:
     """Runs of letters and digits, as written."""
@@ -49,5 +59,5 @@ def words(text: str) -> list[str]:
 def term(word: str) -> int:
     """A number for the word's stem that is the same in every process, so source indexes merge by sorting."""
     # A stemmer holds state and indexes are built on several threads; making one is cheap.
-    stem = snowballstemmer.stemmer("english").stemWord(word).encode()
+    stem = snowballstemmer.stemmer("english").stemWord(_IN_FULL.get(word, word)).encode()
     return zlib.crc32(stem) << 31 ^ zlib.crc32(stem[::-1] + b"#")

@@ -1,6 +1,7 @@
 """What ranking knows about an operation besides its words: one fixed-size record for each."""
 
 import math
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,16 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rushlight.catalogue.index import analysis
-from rushlight.catalogue.index.intents import intent_of_operation
+from rushlight.catalogue.index.intents import from_verb, intent_of_operation
 from rushlight.catalogue.operation import Entry
 
 FEATURES = np.dtype(
-    [("prior", "f4"), ("intent", "u1"), ("single", "?"), ("name", "u4"), ("route", "u4"), ("headline", "u4")]
+    [
+        ("prior", "f4"),
+        ("resources", "u1"),  # How many its path names.
+        ("intent", "u1"),
+        ("single", "?"),  # Whether its path ends in a variable.
+        ("name", "u4"),  # The rest are keys, as made below.
+        ("action", "u4"),
+        ("route", "u4"),
+        ("headline", "u4"),
+    ]
 )
-"""`single` is whether its path ends in a variable. The last three are keys, as made below."""
 
 Features = NDArray[Any]
 
+MAX_RESOURCES = 6
+LAST_RESOURCE = 1
+"""The words of each of an operation's `resources` are marked with one bit, and this is the first."""
+
+_NO_RESOURCE = re.compile(r"\{[^}]*\}|\.json$|(?<=/)(?:v?\d[\d.-]*|api|rest)(?=/|$)")
 _SEPARATORS = str.maketrans("", "", " _-./:")
 
 
@@ -39,6 +53,11 @@ def route_segments(path: str) -> list[str]:
     return ["*" if "{" in part or part[0] in ":<" else part for part in route.split("/") if part]
 
 
+def resources(path: str) -> list[str]:
+    """What a path names, from its end: `/v1/crates/{id}/labels` as `labels` and `crates`."""
+    return [part for part in reversed(_NO_RESOURCE.sub("", path).split("/")) if part][:MAX_RESOURCES]
+
+
 def route_key(segments: Iterable[str]) -> int:
     """A 32-bit hash of what `route_segments` gives, the same in every process."""
     return zlib.crc32("/".join(segments).encode(errors="replace"))
@@ -49,18 +68,24 @@ def phrase_key(words: Iterable[str]) -> int:
     return sum(set(map(analysis.term, words))) & 0xFFFFFFFF
 
 
+def wording_key(text: str) -> int:
+    """The same only for the same text up to the first full stop, whatever its case."""
+    return zlib.crc32(f"{text} ".partition(". ")[0].strip().casefold().encode(errors="replace"))
+
+
 def build_features(names: Sequence[str], entries: Sequence[Entry], headlines: Sequence[str]) -> Features:
     """`names` are without their source."""
     families = Counter(map(_family, entries))
-    phrases = {text: phrase_key(analysis.words(text[:200])) for text in set(headlines)}
     records = [
         (
             _prior(entry, families[_family(entry)]) if entry.method else 0,
+            len(resources(entry.path)),
             intent_of_operation(entry, headline),
             entry.path.removesuffix(".json").endswith("}"),
             name_key(name),
+            name_key(from_verb(entry.own_name)),
             route_key(route_segments(entry.path)),
-            phrases[headline],
+            wording_key(headline),
         )
         for name, entry, headline in zip(names, entries, headlines, strict=True)
     ]
@@ -78,8 +103,8 @@ def _prior(entry: Entry, family_size: int) -> float:
     other resources, and belong to resources that have many operations.
     """
     return (
-        0.8 * math.log((1 + len(entry.parameter_words)) / 6)
+        0.65 * math.log((1 + len(entry.parameter_words)) / 6)
         - 1.0 * math.log(max(len(entry.own_name), 12) / 22)
-        - 1.5 * math.log((1 + entry.path.count("{")) / 2)
-        + 0.35 * math.log(min(family_size, 100) / 8)
+        - 0.8 * math.log((1 + entry.path.count("{")) / 2)
+        + 0.45 * math.log(min(family_size, 100) / 8)
     )

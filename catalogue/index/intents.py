@@ -51,6 +51,12 @@ def intent_of_query(words: Sequence[str]) -> Intent:
     return next((_EVERYDAY_VERBS[w] for w in text.split()[:2] if w in _EVERYDAY_VERBS), Intent.UNKNOWN)
 
 
+def from_verb(name: str) -> str:
+    """`crateGetLabel` as `get label`: what comes before the verb only says where the operation is filed."""
+    words = split_name(name).split()
+    return " ".join(words[next((at for at, word in enumerate(words) if word in _API_VERBS), 0) :])
+
+
 def intent_of_operation(entry: Entry, headline: str) -> Intent:
     """A read-only annotation or DELETE decides; then a verb in the headline or name; then the method."""
     if entry.annotations.read_only:

@@ -12,6 +12,7 @@ K1 = 1.2
 B = 0.5
 
 Scores = NDArray[np.float32]
+Marks = NDArray[np.uint8]
 T = TypeVar("T", bound=np.generic)
 
 
@@ -27,6 +28,7 @@ class KeywordIndex:
         damping = K1 * (1 - B + B * lengths / max(float(lengths.sum()) / max(self.size, 1), 1))
         frequencies = _joined([part.frequencies for part in parts], np.float32)
         self._saturated = frequencies * (K1 + 1) / (frequencies + damping[self._operations])
+        self._marks = _joined([part.marks for part in parts], np.uint8)
 
         terms = _joined([part.terms for part in parts], np.int64)
         counts = _joined([part.counts for part in parts], np.int32)
@@ -39,6 +41,11 @@ class KeywordIndex:
         """The operations that hold `term`."""
         return self._operations[self._rows(term)]
 
+    def marked(self, term: int, mark: int) -> NDArray[np.int32]:
+        """The operations that hold `term` in a field with `mark`."""
+        rows = self._rows(term)
+        return self._operations[rows].compress(self._marks[rows] & mark)
+
     def count(self, term: int, mask: NDArray[np.bool_] | None = None) -> int:
         """How many operations hold `term`, among those of `mask`."""
         if mask is None:
@@ -48,14 +55,16 @@ class KeywordIndex:
     def holds(self, term: int, place: int) -> bool:
         return bool((self.holders(term) == place).any())
 
-    def scores(self, terms: Iterable[int]) -> Scores:
-        scores = np.zeros(self.size, np.float32)
+    def match(self, terms: Iterable[int]) -> tuple[Scores, Marks]:
+        """For each operation, its score, and the marks of the fields in which it holds any of `terms`."""
+        scores, marks = np.zeros(self.size, np.float32), np.zeros(self.size, np.uint8)
         for term in dict.fromkeys(terms):
             rows = self._rows(term)
-            holders = self._operations[rows]
+            holders = self._operations[rows].astype(np.intp)  # Or each use as an index converts it.
             rarity = np.float32(np.log1p((self.size - len(holders) + 0.5) / (len(holders) + 0.5)))
             scores[holders] += rarity * self._saturated[rows]
-        return scores
+            marks[holders] |= self._marks[rows]
+        return scores, marks
 
     def _lists(self, term: int) -> slice:
         """Each source index that has `term` has one list for it."""

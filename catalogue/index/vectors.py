@@ -15,7 +15,6 @@ Rows = NDArray[np.int8]
 """Unit vectors, each times `SCALE`."""
 
 SCALE = 400  # Components of a sentence vector stay below 0.3, and a rare larger one is clipped.
-_DILUTION = 50  # Operations.
 
 
 class Embedder(Protocol):
@@ -49,12 +48,7 @@ class Vectors:
     """`parts` are the rows of each source index, in catalogue order."""
 
     def __init__(self, parts: Sequence[Rows]) -> None:
-        self._sizes = np.array([len(part) for part in parts])
         self.rows = np.concatenate(parts)
-        sums = np.array([part.sum(0, np.int32) for part in parts]) / SCALE
-        # The mean of a few operations on one subject would beat any large source's, so it is diluted.
-        usual = sums.sum(0) / len(self.rows)
-        self._centres = ((sums + _DILUTION * usual) / (self._sizes[:, None] + _DILUTION)).astype(np.float32)
         self._signs = np.ascontiguousarray(_signs(self.rows).T)
 
     def cosines(self, query: Vector, places: NDArray[np.intp]) -> Scores:
@@ -69,11 +63,6 @@ class Vectors:
             differing += np.bitwise_count(column ^ word)
         cosines: Scores = np.cos(differing * np.float32(np.pi / len(query)))
         return cosines
-
-    def source_cosines(self, query: Vector) -> Scores:
-        """For each operation, the mean cosine of its source's operations."""
-        means: Scores = np.einsum("ij,j->i", self._centres, query)
-        return np.repeat(means, self._sizes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ _SMALL_TALK = frozenset(
 )
 _PLAIN_WORD = re.compile(rf"(?<![\w@./-])[A-Za-z][a-z]{{{MIN_LETTERS - 1},24}}(?![\w@/-]|\.\w)")
 _VALUE = re.compile(r"^[\d#]+\W*$|^#|@|(?=.{4}).*[\d/]")
+_QUALIFIER = re.compile(r" (?:for|of|in|to|on|from|by|with|that|at|as|which|and) ")
 _MAX_CORRECTIONS = 2  # Each costs a millisecond or two.
 _MAX_SOURCE_WORDS = 3
 _SAMPLE = 50
@@ -41,13 +42,8 @@ class RewrittenQuery:
     intent: Intent
     sources: dict[str, float]
     """The sources that it names, each with how sure it is that the source was meant."""
-
-    @property
-    def lists(self) -> bool:
-        """Whether it asks for several things, as `list orders` and a bare `open orders` do."""
-        plural = bool(self.topic) and self.topic[-1].endswith("s") and not self.topic[-1].endswith("ss")
-        bare = self.intent is Intent.UNKNOWN and len(self.sentence.split()) == len(self.topic) <= 3
-        return plural and (bare or self.intent is Intent.READ)
+    noun: str
+    """What it acts on: `labels` in `list crate labels for a shop`. Empty if it has no words."""
 
 
 def read_query(
@@ -63,9 +59,16 @@ def read_query(
     spoken = analysis.split_name(sentence).split()
     # Tools, unlike HTTP APIs, are described for models, in everyday words already.
     implied = api_words(spoken) if catalogue.is_mostly_http else []
-    return RewrittenQuery(
-        _content(text), _content(sentence), sentence, implied, intent_of_query(spoken), sources
-    )
+    noun = "".join(_content(_QUALIFIER.split(sentence, 1)[0])[-1:])
+    topic, intent = _content(sentence), intent_of_query(spoken)
+    if intent is Intent.UNKNOWN and len(pieces) == len(topic) <= 3 and topic and is_plural(topic[-1]):
+        intent = Intent.READ  # A bare `open orders` asks for a list.
+    return RewrittenQuery(_content(text), topic, sentence, implied, intent, sources, noun)
+
+
+def is_plural(word: str) -> bool:
+    """By its ending alone, so `address` and `status` are not."""
+    return word.endswith("s") and not word.endswith(("ss", "us"))
 
 
 def _content(text: str) -> list[str]:

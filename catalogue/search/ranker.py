@@ -12,26 +12,26 @@ from numpy.typing import NDArray
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.index import analysis
-from rushlight.catalogue.index.features import phrase_key
+from rushlight.catalogue.index.features import LAST_RESOURCE, name_key, phrase_key, wording_key
 from rushlight.catalogue.index.intents import Intent
-from rushlight.catalogue.index.keywords import Scores
+from rushlight.catalogue.index.keywords import Marks, Scores
 from rushlight.catalogue.index.vectors import SemanticIndex, Vector
 from rushlight.catalogue.search.exact_match import looks_like_a_name, named_outright, nearly_named
-from rushlight.catalogue.search.query_rewrite import RewrittenQuery, read_query
+from rushlight.catalogue.search.query_rewrite import RewrittenQuery, is_plural, read_query
 
 KEYWORDS, HYBRID = "keywords", "hybrid"
 
 _COSINE = 20.0
-_SOURCE_COSINE = 20.0
 _KEYWORDS_BESIDE_COSINE = 0.38
 _KEYWORDS_ALONE = 0.8
-_IMPLIED = 0.5  # Against a word that was typed.
-_NAMED_SOURCE = 7.5
-_SAME_HEADLINE = 2.5
+_NAMED_SOURCE = 12.0
+_OWN_NAME = 5.0
+_OWN_HEADLINE = 15.0
 _ALIAS = 100.0
 _OUTRIGHT = 1_000.0
-_BARE_PLURAL = 4.0
-_ONE_OF_MANY = -1.5
+_UNMENTIONED_RESOURCE = -1.6
+_SAME_NOUN = 1.2
+_NUMBER = 1.2  # For reading one thing by its id: gained by a singular, and lost by a plural.
 _WEAK_COSINE = 0.4
 _EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
 _NEAR_NAMES = 40
@@ -39,11 +39,11 @@ _NEAR_NAMES = 40
 # By the query's intent, then the operation's: unknown, read, create, change, delete, other write.
 _AGREEMENT = np.array(
     [
-        [0, -0.7, 0.3, 0.3, 0, 0.3],
-        [0, 0.8, -1.6, -1.6, -1.6, -1.0],
-        [0, -1.8, 0.8, 0, -0.8, 0],
-        [0, -1.8, 0, 0.8, -0.8, 0],
-        [0, -1.8, -0.8, -0.8, 0.8, 0],
+        [0, -0.9, 0.4, 0.4, 0, 0.4],
+        [0, 1, -2, -2, -2, -1.3],
+        [0, -2.3, 1, 0, -1, 0],
+        [0, -2.3, 0, 1, -1, 0],
+        [0, -2.3, -1, -1, 1, 0],
     ],
     np.float32,
 )
@@ -88,20 +88,15 @@ class Ranker:
     def rank(self, text: str, mask: Mask | None) -> Ranking:
         catalogue, semantic = self._catalogue, self._semantic
         rewritten = read_query(text, catalogue, mask, semantic.embedder.is_word if semantic else _never)
-        keywords = catalogue.keywords.scores(map(analysis.term, rewritten.words))
-        if rewritten.implied:
-            keywords += _IMPLIED * catalogue.keywords.scores(map(analysis.term, rewritten.implied))
-        scores = self._expectations(rewritten)
+        keywords, marks = catalogue.keywords.match(map(analysis.term, rewritten.words + rewritten.implied))
+        scores = self._expectations(rewritten, marks)
+        scores[catalogue.features["headline"] == wording_key(text)] += _OWN_HEADLINE
         scores += keywords * np.float32(_KEYWORDS_BESIDE_COSINE if semantic else _KEYWORDS_ALONE)
         if not semantic:
             scores[keywords <= 0] = -np.inf
         if mask is not None:
             np.copyto(scores, -np.inf, where=~mask)
-        vector = (
-            _add_cosines(scores, semantic, " ".join([rewritten.sentence, *rewritten.implied]))
-            if semantic
-            else None
-        )
+        vector = _add_cosines(scores, semantic, rewritten.sentence) if semantic else None
         ranking = Ranking(scores, rewritten, vector)
 
         named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
@@ -123,20 +118,21 @@ class Ranker:
         all_words = bool(words) and len(words) == len(set(topic))
         return Match(outright, words, cosine, cosine < _WEAK_COSINE and not (outright or all_words))
 
-    def _expectations(self, rewritten: RewrittenQuery) -> Scores:
+    def _expectations(self, rewritten: RewrittenQuery, marks: Marks) -> Scores:
         """All the evidence but keywords and embeddings."""
         catalogue = self._catalogue
         features = catalogue.features
-        agreement = _AGREEMENT[rewritten.intent].copy()
-        if rewritten.lists and rewritten.intent is Intent.UNKNOWN:
-            agreement[Intent.READ] += _BARE_PLURAL
-        scores: Scores = features["prior"] + agreement.take(features["intent"])
-        if rewritten.lists:
-            scores += features["single"] * np.float32(_ONE_OF_MANY)
+        scores: Scores = features["prior"] + _AGREEMENT[rewritten.intent].take(features["intent"])
+        unmentioned = features["resources"] - np.bitwise_count(marks)
+        scores += unmentioned * np.float32(_UNMENTIONED_RESOURCE)
+        if rewritten.noun:
+            scores[catalogue.keywords.marked(analysis.term(rewritten.noun), LAST_RESOURCE)] += _SAME_NOUN
+            if rewritten.intent is Intent.READ:
+                scores += features["single"] * np.float32(-_NUMBER if is_plural(rewritten.noun) else _NUMBER)
         if rewritten.topic:
-            key = phrase_key(analysis.words(rewritten.sentence))
-            scores[features["headline"] == key] += _SAME_HEADLINE
-            scores[catalogue.aliased.get(key, [])] += _ALIAS
+            name = name_key(rewritten.sentence)
+            scores[(features["name"] == name) | (features["action"] == name)] += _OWN_NAME
+            scores[catalogue.aliased.get(phrase_key(analysis.words(rewritten.sentence)), [])] += _ALIAS
         for source, sureness in rewritten.sources.items():
             scores[catalogue.spans[source]] += _NAMED_SOURCE * sureness
         return scores
@@ -144,7 +140,6 @@ class Ranker:
 
 def _add_cosines(scores: Scores, semantic: SemanticIndex, sentence: str) -> Vector:
     vectors, query = semantic.vectors, semantic.embedder.embed(sentence)
-    scores += _SOURCE_COSINE * vectors.source_cosines(query)
     if len(scores) <= _EXACT_COSINES:
         scores += _COSINE * vectors.cosines(query, np.arange(len(scores)))
         return query

@@ -25,11 +25,13 @@ def test_spellings_of_a_word_are_one_term():
 @given(st.lists(st.lists(texts, max_size=5), max_size=4), texts)
 def test_scores_do_not_depend_on_how_operations_are_split_among_sources(sections, query):
     def index(groups):
-        return KeywordIndex([build_postings([[(text, 1)] for text in group])[0] for group in groups])
+        return KeywordIndex(
+            [build_postings([[(text, 1, len(text))] for text in group])[0] for group in groups]
+        )
 
     whole = index([[text for section in sections for text in section]])
 
-    np.testing.assert_allclose(index(sections).scores(terms(query)), whole.scores(terms(query)), rtol=1e-5)
+    np.testing.assert_allclose(index(sections).match(terms(query)), whole.match(terms(query)), rtol=1e-5)
 
 
 @given(st.lists(st.sampled_from([-np.inf, 0.5, 1, 2, 3]), max_size=60), st.integers(1, 8))

@@ -21,8 +21,13 @@ MAX_FIELDS = 60
 MAX_BRANCHES = 12
 MAX_ENUM = 12
 
-_VERBS = {"GET": "Get", "POST": "Create", "PUT": "Replace", "PATCH": "Update", "DELETE": "Delete"}
+_VERBS = {"GET": "Get", "POST": "Create", "PUT": "Update", "PATCH": "Update", "DELETE": "Delete"}
 _VERSION = re.compile(r"v?\d[\d.]*|api")
+_ROUTE_ONLY = re.compile(r"(?:[A-Za-z]+ )?/\S*|(?:GET|POST|PUT|PATCH|DELETE) \S+/\S*")
+# What web frameworks put in the names that they generate.
+_CONTROLLER = re.compile(r"(?P<subject>\w+?)_?Controller[_.]+(?P<action>\w+)")
+_METHOD_SUFFIX = re.compile(r"Using(?:GET|POST|PUT|PATCH|DELETE)(?:_\d+)?$")
+_STOCK_ACTIONS = {"find all": "list", "index": "list", "find one": "get"}
 
 _Fields = tuple[list[str], list[str]]
 
@@ -40,8 +45,12 @@ class EntryWriter:
         operation_id = as_text(operation.get("operationId")).strip()[:MAX_NAME]
         summary = plain(as_text(operation.get("summary"))[:RAW_DESCRIPTION])
         description = plain(as_text(operation.get("description"))[:RAW_DESCRIPTION])
+        tags = tuple(as_texts(operation.get("tags")))
+        if _ROUTE_ONLY.fullmatch(summary):
+            summary = ""
         if not summary and not description:
-            summary = split_name(operation_id).capitalize() or _phrase(method, path)
+            lists = "items" in self._peek(found.compiled.returns)
+            summary = _name_phrase(operation_id) or _route_phrase(method, path, tags, lists=lists)
         words: list[str] = []
         notes: list[str] = []
         for argument in found.compiled.arguments:
@@ -56,7 +65,7 @@ class EntryWriter:
             summary=summary,
             description=description,
             annotations=annotations(method, operation_id, path),
-            tags=tuple(as_texts(operation.get("tags"))),
+            tags=tags,
             method=method,
             path=path,
             deprecated=is_true(operation.get("deprecated")),
@@ -104,10 +113,21 @@ def _route_name(method: str, path: str) -> str:
     return "_".join([method.lower(), *(re.findall(r"[^\W_]+", path.replace("{", "by_")) or ["root"])])
 
 
-def _phrase(method: str, path: str) -> str:
-    """`GET /v1/crates/{id}` as `Get crates by id`."""
+def _name_phrase(operation_id: str) -> str:
+    """`listCrates`, `listCratesUsingGET` and `CratesController_findAll` as `List crates`."""
+    name = _METHOD_SUFFIX.sub("", operation_id)
+    if generated := _CONTROLLER.fullmatch(name):
+        action = split_name(generated["action"])
+        name = f"{_STOCK_ACTIONS.get(action, action)} {generated['subject']}"
+    return split_name(name).capitalize()
+
+
+def _route_phrase(method: str, path: str, tags: tuple[str, ...], *, lists: bool) -> str:
+    """`GET /v1/crates/{id}` as `Get crates by id`. A tag such as `FruitCrate` splits `/fruitcrate`."""
+    spellings = {tag.lower(): tag for tag in tags}
     segments = [segment for segment in path.split("/") if segment and not _VERSION.fullmatch(segment)]
-    words = [split_name(segment) for segment in segments if not segment.startswith("{")]
+    words = [split_name(spellings.get(part, part)) for part in segments if not part.startswith("{")]
     if segments and segments[-1].startswith("{"):
         words.append(f"by {split_name(segments[-1])}")
-    return " ".join([_VERBS.get(method, method.capitalize()), *(words or ["the root"])])
+    verb = "List" if lists and method == "GET" else _VERBS.get(method, method.capitalize())
+    return " ".join([verb, *(words or ["the root"])])
