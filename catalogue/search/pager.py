@@ -16,10 +16,7 @@ from rushlight.catalogue.text import clip
 from rushlight.catalogue.view import View
 
 MAX_QUESTIONS = 12  # Models put up to 11 in one search.
-MAX_ALSO = 6
-# In the ranker's log odds. On labelled queries, it keeps most of the right answers that the next six hits
-# hold, in under half the names.
-_CLOSE = 5.0
+MAX_ALSO = 10
 _QUOTED_BYTES = 40
 
 _REPHRASE = "search again with the verb and noun that the API would use."
@@ -109,7 +106,7 @@ class Pager:
         page.hint = await _poor_fit(questions) or page.hint
         if not is_browsing:
             page.best = best
-            page.also = [turn.hit.name for turn in turns[end:] if turn.question.gap(turn.hit) <= _CLOSE]
+            page.also = [turn.hit.name for turn in turns[end:] if turn.question.is_close(turn.hit)]
         elif not (query := questions[0].query).tags:
             page.sources = {} if query.sources and hits else view.sources
             page.tags = view.tags(questions[0].mask) if query.sources or len(view.sources) == 1 else {}
@@ -150,9 +147,9 @@ async def _poor_fit(questions: Sequence[Question]) -> str | None:
     unmatched, weak = [], []
     for question in questions:
         quoted = f"'{clip(question.text, _QUOTED_BYTES)}'"
-        if not (hit := await question.hit(0)):
+        if not await question.hit(0):
             unmatched.append(quoted)
-        elif (match := question.match(hit)) and match.weak:
+        elif (match := question.best_match) and match.weak:
             weak.append(quoted)
     if len(questions) == 1:
         return NOTHING_FOUND if unmatched else WEAK_MATCH if weak else None

@@ -25,7 +25,7 @@ _COSINE = 20.0
 _KEYWORDS_BESIDE_COSINE = 0.38
 _KEYWORDS_ALONE = 0.8
 _NAMED_SOURCE = 12.0
-_OWN_NAME = 5.0
+_OWN_NAME = 8.0
 _OWN_HEADLINE = 15.0
 _ALIAS = 100.0
 _OUTRIGHT = 1_000.0
@@ -57,6 +57,13 @@ class Ranking:
     """Minus infinity for an operation that is no hit."""
     rewritten: RewrittenQuery
     vector: Vector | None = None
+    spelled: Mask | None = None
+    """The operations whose names the query spells in words."""
+
+    def gap(self, best: int, other: int) -> float:
+        """How far `other` is behind. A name that fits by chance is no reason to doubt the runners-up."""
+        lift = _OWN_NAME if self.spelled is not None and self.spelled[best] else 0
+        return float(self.scores[best] - lift - self.scores[other])
 
     def best_first(self, expected: int) -> Iterator[int]:
         """Places in the catalogue, ties in catalogue order. Sorts little more than is read."""
@@ -73,6 +80,8 @@ class Match:
     outright: bool
     """The query is its name, its route or one of its aliases."""
     words: list[str]
+    complete: bool
+    """It has every word of the query."""
     cosine: float | None
     weak: bool
 
@@ -90,14 +99,17 @@ class Ranker:
         rewritten = read_query(text, catalogue, mask, semantic.embedder.is_word if semantic else _never)
         keywords, marks = catalogue.keywords.match(map(analysis.term, rewritten.words + rewritten.implied))
         scores = self._expectations(rewritten, marks)
-        scores[catalogue.features["headline"] == wording_key(text)] += _OWN_HEADLINE
+        features = catalogue.features
+        scores[features["headline"] == wording_key(text)] += _OWN_HEADLINE
+        spelled = (features["name"] == name_key(text)) | (features["action"] == name_key(rewritten.sentence))
+        scores[spelled] += _OWN_NAME
         scores += keywords * np.float32(_KEYWORDS_BESIDE_COSINE if semantic else _KEYWORDS_ALONE)
         if not semantic:
             scores[keywords <= 0] = -np.inf
         if mask is not None:
             np.copyto(scores, -np.inf, where=~mask)
         vector = _add_cosines(scores, semantic, rewritten.sentence) if semantic else None
-        ranking = Ranking(scores, rewritten, vector)
+        ranking = Ranking(scores, rewritten, vector, spelled)
 
         named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
         if looks_like_a_name(text):  # Even beside an exact name, since a hook may yet hide that one.
@@ -112,11 +124,11 @@ class Ranker:
         topic, keywords = ranking.rewritten.topic, self._catalogue.keywords
         words = [word for word in dict.fromkeys(topic) if keywords.holds(analysis.term(word), place)]
         outright = bool(ranking.scores[place] > _ALIAS)
+        complete = outright or 0 < len(words) == len(set(topic))
         if self._semantic is None or ranking.vector is None:
-            return Match(outright, words, None, not outright and 2 * len(words) < len(set(topic)))
+            return Match(outright, words, complete, None, not outright and 2 * len(words) < len(set(topic)))
         cosine = float(self._semantic.vectors.cosines(ranking.vector, np.array([place]))[0])
-        all_words = bool(words) and len(words) == len(set(topic))
-        return Match(outright, words, cosine, cosine < _WEAK_COSINE and not (outright or all_words))
+        return Match(outright, words, complete, cosine, cosine < _WEAK_COSINE and not complete)
 
     def _expectations(self, rewritten: RewrittenQuery, marks: Marks) -> Scores:
         """All the evidence but keywords and embeddings."""
@@ -130,8 +142,6 @@ class Ranker:
             if rewritten.intent is Intent.READ:
                 scores += features["single"] * np.float32(-_NUMBER if is_plural(rewritten.noun) else _NUMBER)
         if rewritten.topic:
-            name = name_key(rewritten.sentence)
-            scores[(features["name"] == name) | (features["action"] == name)] += _OWN_NAME
             scores[catalogue.aliased.get(phrase_key(analysis.words(rewritten.sentence)), [])] += _ALIAS
         for source, sureness in rewritten.sources.items():
             scores[catalogue.spans[source]] += _NAMED_SOURCE * sureness

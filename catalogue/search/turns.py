@@ -2,11 +2,16 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rushlight.catalogue.index.query import Query
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.search.ranker import Match, Ranker, Ranking
 from rushlight.catalogue.view import View
+
+# In the ranker's log odds. A best hit that lacks some of the query's words is more often the wrong one.
+_CLOSE = 5.0
+_CLOSE_IN_DOUBT = 11.0
 
 
 class Question:
@@ -32,12 +37,18 @@ class Question:
             return None
         return self._ranker.explain(self._ranking, self._view.catalogue.places[hit.name])
 
-    def gap(self, hit: Operation) -> float:
-        """How far `hit` scores below the best hit that the caller may see."""
-        if not self._ranking:
-            return float("inf")
-        scores, places = self._ranking.scores, self._view.catalogue.places
-        return float(scores[places[self._hits[0].name]] - scores[places[hit.name]])
+    def is_close(self, hit: Operation) -> bool:
+        """Whether `hit` scores near the best hit that the caller may see."""
+        if not self._ranking or not (best := self.best_match):
+            return False
+        places = self._view.catalogue.places
+        gap = self._ranking.gap(places[self._hits[0].name], places[hit.name])
+        return gap <= (_CLOSE if best.complete else _CLOSE_IN_DOUBT)
+
+    @cached_property
+    def best_match(self) -> Match | None:
+        """Read it only once `hit(0)` has given a hit."""
+        return self.match(self._hits[0])
 
 
 @dataclass(frozen=True, slots=True)
