@@ -99,6 +99,8 @@ class Signs:
             path and names.plain(path[0]) in names.ERRORS and (value.count if type(value) is Items else value)
             for path, value in (*envelope.values, *envelope.lists)
         )
+        if any(path == ("unreachable",) and items.count for path, items in envelope.lists):
+            values[names.PARTIAL[0]] = True  # Google's APIs name the places that they could not list.
         values |= dict(_of_headers(headers))
         signs = cls(values, unexplained, failed)
         signs._spell_out(envelope, headers, table)

@@ -423,3 +423,11 @@ async def test_a_tools_result_keeps_its_type(started, texts, structured, value):
     )
 
     assert (await (await started({"s": registry})).client().script("[call('s_get')]")).json == [value]
+
+
+async def test_a_list_with_unreachable_places_is_not_whole(started, lib, api):
+    api.answer({"records": [{"id": 1}, {"id": 2}], "unreachable": ["west"]})
+
+    reply = await (await started({"lib": lib})).client().script("call_all('lib_read0', {'id': 'a'})")
+
+    assert reply.failed and "left items out" in reply.texts[0]
