@@ -79,6 +79,7 @@ def assert_sound(reply, given, *codes):
     assert all(text.encode() for text in reply.texts), given
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranker", ["keywords", "hybrid"])
 async def test_queries(started, lib, chance, ranker):
     gateway = await (indexed(started, {"lib": lib}) if ranker == "hybrid" else started({"lib": lib}))

@@ -73,6 +73,7 @@ def test_workers_drain_and_end_with_their_parent(server, tmp_path, number):
     assert not logged(server, "Traceback")
 
 
+@pytest.mark.slow
 def test_workers_need_the_shared_store(tmp_path):
     (tmp_path / "rushlight.toml").write_text('sources.s.python = "absent:registry"')
     done = command("stream", "--workers", 2, "--port", 0, cwd=tmp_path)

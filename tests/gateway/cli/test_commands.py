@@ -65,6 +65,7 @@ def test_check_tells_faults_from_warnings(tmp_path, api):
     assert "Archives" in failed.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "word"), [(["start"], "rushlight.toml"), (["size", "gone.json"], "gone.json")]
 )
@@ -75,12 +76,14 @@ def test_a_missing_file_is_named(tmp_path, args, word):
     assert word in done.stderr
 
 
+@pytest.mark.slow
 def test_a_long_result_says_how_to_print_it_all(run, api):
     api.answer(list(range(20_000)))
 
     assert "--all" in run("call", "Stadsbiblioteket-Vaxjo_read0", '{"id": "7"}').stderr
 
 
+@pytest.mark.slow
 def test_tools_keeps_its_last_file_when_nothing_loads(tmp_path):
     kept = write(tmp_path / "mcp-tools.json", "[1]")
     done = command("tools", write(tmp_path / "a.yaml", "@"), cwd=tmp_path)
@@ -89,6 +92,7 @@ def test_tools_keeps_its_last_file_when_nothing_loads(tmp_path):
     assert "not valid YAML" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_listed_description_does_not_run_on_from_its_summary(tmp_path):
     paths = {"/a": {"get": {"summary": "Get one", "description": "Anyone may."}}}
     done = command("tools", write(tmp_path / "a.json", library(1) | {"paths": paths}), "--output", "-")
@@ -96,6 +100,7 @@ def test_a_listed_description_does_not_run_on_from_its_summary(tmp_path):
     assert json.loads(done.stdout)[0]["description"] == "Get one. Anyone may."
 
 
+@pytest.mark.slow
 def test_searching_an_empty_configuration_names_the_cause(tmp_path):
     (tmp_path / "rushlight.toml").touch()
 

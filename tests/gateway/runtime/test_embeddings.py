@@ -47,6 +47,7 @@ def ranker(gateway):
     return gateway.snapshot.rankers[0].kind
 
 
+@pytest.mark.slow
 async def test_a_warm_start_is_hybrid_at_once_and_embeds_nothing(started, small, embedded):
     await indexed(started, {"lib": small})
     assert len(embedded) == 30
@@ -61,6 +62,7 @@ async def test_direct_mode_alone_does_not_load_the_model(started, small, both_mo
     assert ranker(await started({"lib": small}, mode="direct", http={"both_modes": both_modes})) == kind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restart", [True, False])
 async def test_only_a_changed_operation_is_embedded_again(started, small, tmp_path, embedded, restart):
     gateway = await indexed(started, {"lib": small})
@@ -89,6 +91,7 @@ async def test_a_chain_of_pages_keeps_the_ranker_that_it_began_with(started, sma
     assert first["tools"] + (await client.search(cursor=first["next_cursor"])).json["tools"] == whole
 
 
+@pytest.mark.slow
 async def test_damaged_vectors_are_built_again(started, small, cache):
     before = (await (await indexed(started, {"lib": small})).client().search("borrow")).json["tools"]
     for path in (cache / "vectors").iterdir():

@@ -56,6 +56,7 @@ def test_adding_and_removing_restores_every_byte(text):
     assert jsonc.remove(added, "servers", "mine") == text
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(FILES)
 def test_removing_any_entry_keeps_the_others(text):
