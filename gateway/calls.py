@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from rushlight.catalogue.operation import JsonObject
 from rushlight.policies.caller import Caller
 
-FILE_HINT = 'A file: its text, a data: URL, or for one on disk, what the tool "upload" says to pass.'
+FILE_HINT = 'A file: pass its text or a data: URL. For one on disk, first call the built-in "upload".'
 """Describes, in a schema, a string argument that goes through `Call.read_file`."""
 
 OCTETS = "application/octet-stream"

@@ -85,7 +85,7 @@ class _Writer:
         if flat.properties:
             return "{" + self.fields(flat, room - 2, depth) + "}" if room > len(_CLOSED) + 2 else _CLOSED
         if str(keywords.get("description")).startswith(self.file_hint):
-            return "[file(text or upload)]" if type_names(keywords) == ["array"] else "file(text or upload)"
+            return "[file(its text)]" if type_names(keywords) == ["array"] else "file(its text)"
         if "items" in keywords:
             return f"[{self._kind(keywords['items'], room - 2, depth - 1)}]"
         if flat.branches:

@@ -37,7 +37,7 @@ def args(schema, room=400):
         (TEXT | {"format": "date-time"}, ":datetime"),
         (TEXT | {"description": "content must be base64 encoded"}, ":base64"),
         (TEXT | {"description": "A URL, or base64 encoded data"}, ""),
-        (TEXT | {"description": "A file: see upload"}, ":file(text or upload)"),
+        (TEXT | {"description": "A file: see upload"}, ":file(its text)"),
         ({"oneOf": [obj("iban", iban=TEXT), obj("card", card=INT)]}, ":{iban}|{card:int}"),
     ],
 )
