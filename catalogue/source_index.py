@@ -14,11 +14,13 @@ from rushlight.catalogue.names import operation_names
 from rushlight.catalogue.operation import Entry, Operation
 from rushlight.catalogue.text import clip, first_sentence
 
-FORMAT = 3  # Raise it whenever the same entries would give another index, or other vectors.
+FORMAT = 4  # Raise it whenever the same entries would give another index, or other vectors.
 SUMMARY_BYTES = 140  # One line of a search page.
 INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
 INDEXED_NOTES = 2_000
 EMBEDDED_HEADLINE = 300
+EMBEDDED_DESCRIPTION = 400
+EMBEDDED_PARAMETERS = 6
 
 _Packed = tuple[
     list[Operation],
@@ -57,7 +59,7 @@ class SourceIndex:
     """Left out by curation. They are not offered, but their names and routes exist."""
 
     def passages(self) -> list[str]:
-        """For each operation, what a sentence model should read: its own name, a tab and its headline."""
+        """For each operation, what a sentence model should read: its own name and its texts, between tabs."""
         return self.packed_passages.decode().split("\n")[:-1]
 
     def to_bytes(self) -> bytes:
@@ -140,13 +142,16 @@ def build_source_index(
 
 
 def _passage(entry: Entry, headline: str) -> str:
-    text = "; ".join([headline[:EMBEDDED_HEADLINE], *entry.aliases])
-    return f"{entry.own_name}\t{text}".replace("\n", " ") + "\n"
+    texts = ["; ".join([headline[:EMBEDDED_HEADLINE], *entry.aliases])]
+    if not entry.method:  # A tool has no route to say what it is about, and is described for models.
+        parameters = analysis.split_name(" ".join(entry.parameter_words[:EMBEDDED_PARAMETERS]))
+        texts = [f"{texts[0]} {parameters}", entry.description[:EMBEDDED_DESCRIPTION] or texts[0]]
+    return "\t".join(" ".join(text.split()) for text in (entry.own_name, *texts)) + "\n"
 
 
 def _fields(entry: Entry, headline: str) -> list[Field]:
     return [
-        (headline[:INDEXED_DESCRIPTION], 2, 0),
+        (headline[:INDEXED_DESCRIPTION], 1.5, 0),
         (entry.summary[len(headline) : INDEXED_DESCRIPTION], 0.25, 0),
         (" ".join(entry.aliases), 3, 0),
         (entry.own_name, 1, 0),
@@ -155,5 +160,5 @@ def _fields(entry: Entry, headline: str) -> list[Field]:
         *((resource, 0, 1 << depth) for depth, resource in enumerate(resources(entry.path))),
         (" ".join(entry.tags), 1, 0),
         (" ".join(entry.parameter_words)[:INDEXED_NOTES], 1, 0),
-        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.25, 0),
+        (" ".join(entry.parameter_notes)[:INDEXED_NOTES], 0.6, 0),
     ]

@@ -29,9 +29,7 @@ FEATURES = np.dtype(
 
 Features = NDArray[Any]
 
-MAX_RESOURCES = 6
-LAST_RESOURCE = 1
-"""The words of each of an operation's `resources` are marked with one bit, and this is the first."""
+MAX_RESOURCES = 6  # The words of each are marked with one bit of a byte.
 
 _NO_RESOURCE = re.compile(r"\{[^}]*\}|\.json$|(?<=/)(?:v?\d[\d.-]*|api|rest)(?=/|$)")
 _SEPARATORS = str.maketrans("", "", " _-./:")

@@ -32,7 +32,8 @@ _API_VERBS = _table(
 _EVERYDAY_VERBS = _API_VERBS | _table(
     "see look check display count browse what whats which who when where how why is are was were does did",
     "new make launch provision spin put give leave",
-    "adjust move mark",
+    "adjust move mark close reopen archive unarchive resolve complete enable disable turn pause resume"
+    " activate deactivate reassign reschedule",
     "discard kick unassign wipe tear",
 )
 _BY_METHOD = {"DELETE": Intent.DELETE, "PUT": Intent.CHANGE, "PATCH": Intent.CHANGE}

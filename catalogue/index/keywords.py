@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rushlight.catalogue.index.postings import Postings
 
 K1 = 1.2
-B = 0.5
+B = 0.4
 
 Scores = NDArray[np.float32]
 Marks = NDArray[np.uint8]
@@ -40,11 +40,6 @@ class KeywordIndex:
     def holders(self, term: int) -> NDArray[np.int32]:
         """The operations that hold `term`."""
         return self._operations[self._rows(term)]
-
-    def marked(self, term: int, mark: int) -> NDArray[np.int32]:
-        """The operations that hold `term` in a field with `mark`."""
-        rows = self._rows(term)
-        return self._operations[rows].compress(self._marks[rows] & mark)
 
     def count(self, term: int, mask: NDArray[np.bool_] | None = None) -> int:
         """How many operations hold `term`, among those of `mask`."""

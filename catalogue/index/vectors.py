@@ -1,6 +1,6 @@
 """One small vector for each operation, and cosines against a query's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,12 +31,14 @@ class Embedder(Protocol):
     def is_word(self, word: str) -> bool: ...
 
 
-def passage_text(passage: str) -> str:
-    """What is embedded for one of a source index's passages. Short text ranks better, and is quicker."""
-    name, _, headline = passage.partition("\t")
+def passage_vector(passage: str, embed: Callable[[str], Vector]) -> Vector:
+    """For one of a source index's passages. The mean of short texts ranks better than one long one."""
+    name, *texts = passage.split("\t")
     # Generated names repeat their parents' words; the last of each says the most.
-    words = reversed(dict.fromkeys(reversed(split_name(name).split())))
-    return f"{' '.join(words)}: {headline}"
+    words = " ".join(reversed(dict.fromkeys(reversed(split_name(name).split()))))
+    total = np.sum([embed(f"{words}: {text}") for text in dict.fromkeys(texts)], axis=0)
+    vector: Vector = total / (np.linalg.norm(total) or 1)
+    return vector
 
 
 def quantised(vector: Vector) -> Rows:

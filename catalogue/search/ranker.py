@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.index import analysis
-from rushlight.catalogue.index.features import LAST_RESOURCE, name_key, phrase_key, wording_key
+from rushlight.catalogue.index.features import name_key, phrase_key, wording_key
 from rushlight.catalogue.index.intents import Intent
 from rushlight.catalogue.index.keywords import Marks, Scores
 from rushlight.catalogue.index.vectors import SemanticIndex, Vector
@@ -24,14 +24,13 @@ KEYWORDS, HYBRID = "keywords", "hybrid"
 _COSINE = 20.0
 _KEYWORDS_BESIDE_COSINE = 0.38
 _KEYWORDS_ALONE = 0.8
-_NAMED_SOURCE = 12.0
-_OWN_NAME = 8.0
+_NAMED_SOURCE = 15.0
+_OWN_NAME = 4.0
 _OWN_HEADLINE = 15.0
 _ALIAS = 100.0
 _OUTRIGHT = 1_000.0
 _UNMENTIONED_RESOURCE = -1.6
-_SAME_NOUN = 1.2
-_NUMBER = 1.2  # For reading one thing by its id: gained by a singular, and lost by a plural.
+_NUMBER = 2.0  # For reading one thing by its id: gained by a singular, and lost by a plural.
 _WEAK_COSINE = 0.4
 _EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
 _NEAR_NAMES = 40
@@ -137,10 +136,8 @@ class Ranker:
         scores: Scores = features["prior"] + _AGREEMENT[rewritten.intent].take(features["intent"])
         unmentioned = features["resources"] - np.bitwise_count(marks)
         scores += unmentioned * np.float32(_UNMENTIONED_RESOURCE)
-        if rewritten.noun:
-            scores[catalogue.keywords.marked(analysis.term(rewritten.noun), LAST_RESOURCE)] += _SAME_NOUN
-            if rewritten.intent is Intent.READ:
-                scores += features["single"] * np.float32(-_NUMBER if is_plural(rewritten.noun) else _NUMBER)
+        if rewritten.noun and rewritten.intent is Intent.READ:
+            scores += features["single"] * np.float32(-_NUMBER if is_plural(rewritten.noun) else _NUMBER)
         if rewritten.topic:
             scores[catalogue.aliased.get(phrase_key(analysis.words(rewritten.sentence)), [])] += _ALIAS
         for source, sureness in rewritten.sources.items():

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rushlight.catalogue.catalogue import Catalogue
-from rushlight.catalogue.index.vectors import Rows, SemanticIndex, Vectors, passage_text, quantised
+from rushlight.catalogue.index.vectors import Rows, SemanticIndex, Vectors, passage_vector, quantised
 from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.runtime.embeddings.model_files import ModelFiles, fetched, remembered
 from rushlight.gateway.runtime.embeddings.vector_cache import VectorCache, passage_digest
@@ -87,7 +87,7 @@ class Indexer:
         model, cache = self._model(self._found[0]), self._found[1]
 
         def embed(passage: str) -> Rows | None:
-            return None if stop.is_set() else quantised(model.embed_once(passage_text(passage)))
+            return None if stop.is_set() else quantised(passage_vector(passage, model.embed_once))
 
         with ThreadPoolExecutor(threads, "rushlight-embed") as pool:
             for index in _filled(catalogue):
