@@ -98,11 +98,13 @@ def _prior(entry: Entry, family_size: int) -> float:
     """How central an HTTP operation is to its API, around 0 for a usual one.
 
     The operations that people ask for take many parameters, have short names, are nested under few
-    other resources, and belong to resources that have many operations.
+    other resources, and belong to resources that have many operations. Of twins, the deprecated one
+    comes second.
     """
     return (
         0.65 * math.log((1 + len(entry.parameter_words)) / 6)
         - 1.0 * math.log(max(len(entry.own_name), 12) / 22)
         - 0.8 * math.log((1 + entry.path.count("{")) / 2)
         + 0.45 * math.log(min(family_size, 100) / 8)
+        - 1.0 * entry.deprecated
     )

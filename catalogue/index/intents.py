@@ -41,15 +41,19 @@ _PHRASES = (
     (re.compile(r"\b(?:get rid|take down|take away)\b"), "delete"),
     (re.compile(r"\bset up\b"), "create"),
 )
-_COURTESIES = frozenset("i d m to want need would like please can could you help me".split())
 
 
 def intent_of_query(words: Sequence[str]) -> Intent:
     """`words` are in lower case. Further on than the second, a verb is more likely a noun."""
-    text = " ".join(word for word in words if word not in _COURTESIES)
+    text = " ".join(words)
     for phrase, verb in _PHRASES:
         text = phrase.sub(verb, text)
     return next((_EVERYDAY_VERBS[w] for w in text.split()[:2] if w in _EVERYDAY_VERBS), Intent.UNKNOWN)
+
+
+def is_plain_verb(word: str) -> bool:
+    """Whether it says no more than an intent does, so that an operation may use another for it."""
+    return word in _EVERYDAY_VERBS
 
 
 def from_verb(name: str) -> str:

@@ -30,4 +30,4 @@ class Speller:
         found += corrector.suggest(word, limit=8, maxdist=1, prefix=1)
         if not found and len(word) >= _TWO_SLIPS_FROM:
             found = corrector.suggest(word, limit=8, maxdist=2, prefix=3)
-        return found
+        return [near for near in found if len(near) >= MIN_LETTERS]

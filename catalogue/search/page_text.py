@@ -28,6 +28,7 @@ class _Room(NamedTuple):
 
 _SQUEEZES = (
     _Room(SUMMARY_BYTES, 400, 160, 20, MAX_ALSO),
+    _Room(SUMMARY_BYTES, 400, 160, 20, 6),
     _Room(SUMMARY_BYTES, 400, 160, 10, 3),
     _Room(80, 300, 120, 10, 3),
     _Room(50, 220, 90, 5, 2),

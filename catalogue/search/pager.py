@@ -16,7 +16,7 @@ from rushlight.catalogue.text import clip
 from rushlight.catalogue.view import View
 
 MAX_QUESTIONS = 12  # Models put up to 11 in one search.
-MAX_ALSO = 10
+MAX_ALSO = 12
 _QUOTED_BYTES = 40
 
 _REPHRASE = "search again with the verb and noun that the API would use."

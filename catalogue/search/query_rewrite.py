@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -32,13 +33,13 @@ class RewrittenQuery:
     """A query with its typos corrected, in the form that each kind of evidence needs."""
 
     words: list[str]
-    """For keyword scoring."""
+    """For keyword scoring, with synonyms."""
     topic: list[str]
-    """`words`, less values and sources."""
+    """The words that were typed, less values and sources."""
     sentence: str
     """For the sentence model, to which values and product names are noise."""
-    implied: list[str]
-    """The words that APIs use for its everyday ones."""
+    synonyms: dict[str, list[str]]
+    """The words that APIs use for each of its everyday ones."""
     intent: Intent
     sources: dict[str, float]
     """The sources that it names, each with how sure it is that the source was meant."""
@@ -57,13 +58,14 @@ def read_query(
     sources, pieces = _sources_among(pieces, catalogue, mask)
     sentence = " ".join(pieces)
     spoken = analysis.split_name(sentence).split()
-    # Tools, unlike HTTP APIs, are described for models, in everyday words already.
-    implied = api_words(spoken) if catalogue.is_mostly_http else []
+    words, synonyms = _content(text), api_words(spoken)
+    if catalogue.is_mostly_http:  # Tools are described for models, in everyday words already.
+        words += chain.from_iterable(synonyms.values())
     noun = "".join(_content(_QUALIFIER.split(sentence, 1)[0])[-1:])
     topic, intent = _content(sentence), intent_of_query(spoken)
     if intent is Intent.UNKNOWN and len(pieces) == len(topic) <= 3 and topic and is_plural(topic[-1]):
         intent = Intent.READ  # A bare `open orders` asks for a list.
-    return RewrittenQuery(_content(text), topic, sentence, implied, intent, sources, noun)
+    return RewrittenQuery(words, topic, sentence, synonyms, intent, sources, noun)
 
 
 def is_plural(word: str) -> bool:

@@ -5,6 +5,7 @@ A score is a sum of evidence, in units of log odds. The weights were fitted on l
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -16,6 +17,7 @@ from rushlight.catalogue.index.features import name_key, phrase_key, wording_key
 from rushlight.catalogue.index.intents import Intent
 from rushlight.catalogue.index.keywords import Marks, Scores
 from rushlight.catalogue.index.vectors import SemanticIndex, Vector
+from rushlight.catalogue.search.coverage import coverage
 from rushlight.catalogue.search.exact_match import looks_like_a_name, named_outright, nearly_named
 from rushlight.catalogue.search.query_rewrite import RewrittenQuery, is_plural, read_query
 
@@ -31,7 +33,6 @@ _ALIAS = 100.0
 _OUTRIGHT = 1_000.0
 _UNMENTIONED_RESOURCE = -1.6
 _NUMBER = 2.0  # For reading one thing by its id: gained by a singular, and lost by a plural.
-_WEAK_COSINE = 0.4
 _EXACT_COSINES = 1_024  # The best by rough cosine get exact ones.
 _NEAR_NAMES = 40
 
@@ -39,10 +40,10 @@ _NEAR_NAMES = 40
 _AGREEMENT = np.array(
     [
         [0, -0.9, 0.4, 0.4, 0, 0.4],
-        [0, 1, -2, -2, -2, -1.3],
-        [0, -2.3, 1, 0, -1, 0],
-        [0, -2.3, 0, 1, -1, 0],
-        [0, -2.3, -1, -1, 1, 0],
+        [0, 1.4, -2.8, -2.8, -2.8, -1.8],
+        [0, -3.2, 1.4, 0, -1.4, 0],
+        [0, -3.2, 0, 1.4, -1.4, 0],
+        [0, -3.2, -1.4, -1.4, 1.4, 0],
     ],
     np.float32,
 )
@@ -96,7 +97,7 @@ class Ranker:
     def rank(self, text: str, mask: Mask | None) -> Ranking:
         catalogue, semantic = self._catalogue, self._semantic
         rewritten = read_query(text, catalogue, mask, semantic.embedder.is_word if semantic else _never)
-        keywords, marks = catalogue.keywords.match(map(analysis.term, rewritten.words + rewritten.implied))
+        keywords, marks = catalogue.keywords.match(map(analysis.term, rewritten.words))
         scores = self._expectations(rewritten, marks)
         features = catalogue.features
         scores[features["headline"] == wording_key(text)] += _OWN_HEADLINE
@@ -120,14 +121,17 @@ class Ranker:
 
     def explain(self, ranking: Ranking, place: int) -> Match:
         """Says nothing that depends on any other operation, since those may be hidden."""
-        topic, keywords = ranking.rewritten.topic, self._catalogue.keywords
-        words = [word for word in dict.fromkeys(topic) if keywords.holds(analysis.term(word), place)]
+        query, holds = ranking.rewritten, cache(partial(self._catalogue.keywords.holds, place=place))
+        words = [word for word in dict.fromkeys(query.topic) if holds(analysis.term(word))]
         outright = bool(ranking.scores[place] > _ALIAS)
-        complete = outright or 0 < len(words) == len(set(topic))
-        if self._semantic is None or ranking.vector is None:
-            return Match(outright, words, complete, None, not outright and 2 * len(words) < len(set(topic)))
-        cosine = float(self._semantic.vectors.cosines(ranking.vector, np.array([place]))[0])
-        return Match(outright, words, complete, cosine, cosine < _WEAK_COSINE and not complete)
+        complete = outright or 0 < len(words) == len(set(query.topic))
+        cosine = None
+        if self._semantic and ranking.vector is not None:
+            cosine = float(self._semantic.vectors.cosines(ranking.vector, np.array([place]))[0])
+        intent, operation = self._catalogue.features["intent"][place], self._catalogue.operations[place]
+        acts_otherwise = query.intent is not Intent.UNKNOWN and bool(_AGREEMENT[query.intent, intent] < 0)
+        covered = coverage(query, operation, holds, acts_otherwise=acts_otherwise)
+        return Match(outright, words, complete, cosine, not outright and covered.is_weak(cosine))
 
     def _expectations(self, rewritten: RewrittenQuery, marks: Marks) -> Scores:
         """All the evidence but keywords and embeddings."""

@@ -11,19 +11,20 @@ _LONGEST_PHRASE = 3
 _MAX_WORDS = 14  # A longer query says enough by itself, and would gain a crowd of strays.
 
 
-def api_words(words: Sequence[str]) -> list[str]:
-    """What to add to a query. `words` are in lower case, and keep their stop words: `sign in` has one."""
+def api_words(words: Sequence[str]) -> dict[str, list[str]]:
+    """What each of `words` may mean. They are in lower case, and keep stop words: `sign in` has one."""
     if len(words) > _MAX_WORDS:
-        return []
+        return {}
     thesaurus, terms = _thesaurus(), tuple(map(term, words))
-    added: list[str] = []
+    meanings: dict[str, list[str]] = {}
     start = 0
     while start < len(terms):
         phrases = (terms[start : start + size] for size in range(_LONGEST_PHRASE, 0, -1))
         phrase = next((phrase for phrase in phrases if phrase in thesaurus), terms[start : start + 1])
-        added += thesaurus.get(phrase, ())
+        if phrase in thesaurus:
+            meanings |= dict.fromkeys(words[start : start + len(phrase)], thesaurus[phrase])
         start += len(phrase)
-    return [word for word in dict.fromkeys(added) if term(word) not in terms]
+    return meanings
 
 
 @cache

@@ -6,6 +6,8 @@ from rushlight.catalogue.index import analysis
 from rushlight.catalogue.index.keywords import KeywordIndex
 from rushlight.catalogue.index.postings import build_postings
 from rushlight.catalogue.index.query import Query
+from rushlight.catalogue.index.spelling import Speller
+from rushlight.catalogue.index.vectors import passage_vector
 from rushlight.catalogue.search.ranker import Ranking
 from rushlight.catalogue.text import clip, plain
 
@@ -59,3 +61,18 @@ def test_markup_goes_and_placeholders_stay():
     text += "Use <id> &amp; go."
 
     assert plain(text) == "See the guide for all of a/**/b. Use <id> & go."
+
+
+def test_a_word_is_not_corrected_to_one_too_short_to_be_a_safe_guess():
+    assert Speller(["lid lids"]).suggest("lidd") == ["lids"]
+
+
+def test_a_passage_of_several_texts_has_their_mean_direction():
+    axes = {
+        "renew loan: Renew": np.array([1, 0], np.float32),
+        "renew loan: Extend": np.array([0, 1], np.float32),
+    }
+
+    np.testing.assert_allclose(
+        passage_vector("renewLoan\tRenew\tExtend", axes.__getitem__), [0.5**0.5] * 2, 1e-6
+    )
