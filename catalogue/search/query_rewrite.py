@@ -23,6 +23,7 @@ _SMALL_TALK = frozenset(
 _PLAIN_WORD = re.compile(rf"(?<![\w@./-])[A-Za-z][a-z]{{{MIN_LETTERS - 1},24}}(?![\w@/-]|\.\w)")
 _VALUE = re.compile(r"^[\d#]+\W*$|^#|@|(?=.{4}).*[\d/]")
 _QUALIFIER = re.compile(r" (?:for|of|in|to|on|from|by|with|that|at|as|which|and) ")
+_GETTING = re.compile(r"^(?:get|fetch|retrieve|show|read|view) ", re.IGNORECASE)
 _MAX_CORRECTIONS = 2  # Each costs a millisecond or two.
 _MAX_SOURCE_WORDS = 3
 _SAMPLE = 50
@@ -37,7 +38,9 @@ class RewrittenQuery:
     topic: list[str]
     """The words that were typed, less values and sources."""
     sentence: str
-    """For the sentence model, to which values and product names are noise."""
+    """Without values and product names."""
+    meaning: str
+    """`sentence` as the sentence model should read it."""
     synonyms: dict[str, list[str]]
     """The words that APIs use for each of its everyday ones."""
     intent: Intent
@@ -58,19 +61,23 @@ def read_query(
     sources, pieces = _sources_among(pieces, catalogue, mask)
     sentence = " ".join(pieces)
     spoken = analysis.split_name(sentence).split()
-    words, synonyms = _content(text), api_words(spoken)
+    noun = "".join(_content(_QUALIFIER.split(sentence, 1)[0])[-1:])
+    words, synonyms, meaning = _content(text), api_words(spoken), sentence
     if catalogue.is_mostly_http:  # Tools are described for models, in everyday words already.
         words += chain.from_iterable(synonyms.values())
-    noun = "".join(_content(_QUALIFIER.split(sentence, 1)[0])[-1:])
+        if is_plural(noun) and _GETTING.match(
+            sentence
+        ):  # `get orders` is nearer to `Get an order` otherwise.
+            words, meaning = [*words, "list"], _GETTING.sub("list ", sentence)
     topic, intent = _content(sentence), intent_of_query(spoken)
     if intent is Intent.UNKNOWN and len(pieces) == len(topic) <= 3 and topic and is_plural(topic[-1]):
         intent = Intent.READ  # A bare `open orders` asks for a list.
-    return RewrittenQuery(words, topic, sentence, synonyms, intent, sources, noun)
+    return RewrittenQuery(words, topic, sentence, meaning, synonyms, intent, sources, noun)
 
 
 def is_plural(word: str) -> bool:
-    """By its ending alone, so `address` and `status` are not."""
-    return word.endswith("s") and not word.endswith(("ss", "us"))
+    """By its ending alone. `address` and `status` are not, and `details` are those of one thing."""
+    return word.endswith("s") and not word.endswith(("ss", "us", "details"))
 
 
 def _content(text: str) -> list[str]:

@@ -108,7 +108,7 @@ class Ranker:
             scores[keywords <= 0] = -np.inf
         if mask is not None:
             np.copyto(scores, -np.inf, where=~mask)
-        vector = _add_cosines(scores, semantic, rewritten.sentence) if semantic else None
+        vector = _add_cosines(scores, semantic, rewritten.meaning) if semantic else None
         ranking = Ranking(scores, rewritten, vector, spelled)
 
         named = {p: n for p, n in named_outright(text, catalogue).items() if mask is None or mask[p]}
