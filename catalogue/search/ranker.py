@@ -5,7 +5,7 @@ A score is a sum of evidence, in units of log odds. The weights were fitted on l
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.index import analysis
-from rushlight.catalogue.index.features import name_key, phrase_key, wording_key
+from rushlight.catalogue.index.features import FEATURES, Features, name_key, phrase_key, wording_key
 from rushlight.catalogue.index.intents import Intent
 from rushlight.catalogue.index.keywords import Marks, Scores
 from rushlight.catalogue.index.vectors import SemanticIndex, Vector
@@ -94,12 +94,17 @@ class Ranker:
         self.kind = HYBRID if semantic else KEYWORDS
         self.name = semantic.embedder.name if semantic else KEYWORDS
 
+    @cached_property
+    def _features(self) -> dict[str, Features]:
+        """Each field by itself, since a pass over one field of the records reads them all."""
+        return {name: self._catalogue.features[name].copy() for name in FEATURES.names or ()}
+
     def rank(self, text: str, mask: Mask | None) -> Ranking:
         catalogue, semantic = self._catalogue, self._semantic
         rewritten = read_query(text, catalogue, mask, semantic.embedder.is_word if semantic else _never)
         keywords, marks = catalogue.keywords.match(map(analysis.term, rewritten.words))
         scores = self._expectations(rewritten, marks)
-        features = catalogue.features
+        features = self._features
         scores[features["headline"] == wording_key(text)] += _OWN_HEADLINE
         spelled = (features["name"] == name_key(text)) | (features["action"] == name_key(rewritten.sentence))
         scores[spelled] += _OWN_NAME
@@ -128,7 +133,7 @@ class Ranker:
         cosine = None
         if self._semantic and ranking.vector is not None:
             cosine = float(self._semantic.vectors.cosines(ranking.vector, np.array([place]))[0])
-        intent, operation = self._catalogue.features["intent"][place], self._catalogue.operations[place]
+        intent, operation = self._features["intent"][place], self._catalogue.operations[place]
         acts_otherwise = query.intent is not Intent.UNKNOWN and bool(_AGREEMENT[query.intent, intent] < 0)
         covered = coverage(query, operation, holds, acts_otherwise=acts_otherwise)
         return Match(outright, words, complete, cosine, not outright and covered.is_weak(cosine))
@@ -136,7 +141,7 @@ class Ranker:
     def _expectations(self, rewritten: RewrittenQuery, marks: Marks) -> Scores:
         """All the evidence but keywords and embeddings."""
         catalogue = self._catalogue
-        features = catalogue.features
+        features = self._features
         scores: Scores = features["prior"] + _AGREEMENT[rewritten.intent].take(features["intent"])
         unmentioned = features["resources"] - np.bitwise_count(marks)
         scores += unmentioned * np.float32(_UNMENTIONED_RESOURCE)
