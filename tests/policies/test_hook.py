@@ -55,7 +55,7 @@ async def test_the_hook_is_asked_lazily_and_afresh(started, lib):
     asked, allowed = [], [True]
     client = (await started({"lib": lib}, hook=lambda c, o, a: asked.append(o.name) or allowed[0])).client()
     cursor = (await client.search("record")).json["next_cursor"]
-    assert len(asked) == 5 + 6  # The page, and the runners-up that `also` may name.
+    assert len(asked) == 5 + 12  # The page, and the runners-up that `also` may name.
 
     allowed[0] = False
 
