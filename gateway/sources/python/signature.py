@@ -124,6 +124,17 @@ class TypedSignature:
     def _exact(self) -> ExactNumbers:
         return ExactNumbers(self._model.model_json_schema(schema_generator=_MarkedSchemas))
 
+    def _is_unchanged(self, arguments: JsonObject, converted: BaseModel) -> bool:
+        """As most calls are: only numbers, and strings that are still the same."""
+        for field, name in self._fields.items():
+            given = arguments.get(name)
+            if isinstance(given, dict | list) or (
+                isinstance(given, str)
+                and (type(kept := getattr(converted, field)) is not str or kept != given)
+            ):
+                return False
+        return True
+
     def _convert(self, arguments: JsonObject) -> BaseModel:
         is_exact = has_decimal(arguments)
         try:
@@ -134,7 +145,9 @@ class TypedSignature:
                 f"{spelled(e['loc'])}: {e['msg'].removeprefix('Value error, ').rstrip('.')}" for e in errors
             )
             raise ToolError("invalid_arguments", summary(faults)) from None
-        if message := summary(respellings(arguments, converted)):
+        if not self._is_unchanged(arguments, converted) and (
+            message := summary(respellings(arguments, converted))
+        ):
             raise ToolError("invalid_arguments", message)
         return self._exact.restored(arguments, converted) if is_exact else converted
 

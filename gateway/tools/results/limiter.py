@@ -42,6 +42,8 @@ class ResultLimiter:
             if len(data) > self.limits.result_bytes:
                 raise self._too_large()
             result = await self.kept.selection(reader, call, data, select, result.note)
+        if _is_short_text(result, self.limits.reply_bytes - EMPTY_NOTE_BYTES):
+            return Result(result.content, result.is_error)
         worded, binary = await self._sorted_blocks(result.content, reader, files)
         note, structured = self._fitting(result.note), None
         room = self.limits.reply_bytes - (json_size({"gateway": note}) if note else 0)
@@ -171,6 +173,18 @@ async def blob_in(block: JsonObject) -> Blob | None:
         None
         if data is None
         else Blob(await from_base64(data), holder.get("mimeType") or Blob(b"").media_type)
+    )
+
+
+def _is_short_text(result: Result, room: int) -> bool:
+    if len(result.content) != 1 or result.note or result.structured is not None:
+        return False
+    block = result.content[0]
+    return (
+        type(block) is dict
+        and block["type"] == "text"
+        and len(block["text"]) <= room
+        and block["text"].isascii()
     )
 
 
