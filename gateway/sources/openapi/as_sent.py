@@ -13,7 +13,6 @@ from rushlight.gateway.sources.openapi.http.paths import path_key
 
 _BRACKETED = re.compile(r"[^\[\]]+")
 _MAX_BRACKETS = 32
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
 def as_sent(endpoint: Endpoint, fixed: Mapping[str, Callable[[], Any]], arguments: JsonObject) -> Sent:
@@ -79,7 +78,7 @@ def _written_body(endpoint: Endpoint, body: Any) -> Any:
 def _delimiter(parameter: Parameter) -> str | None:
     if parameter.explode and parameter.location in ("query", "cookie"):
         return None
-    return _DELIMITERS.get(parameter.style, ",")
+    return styles.DELIMITERS.get(parameter.style, ",")
 
 
 def _as_read(value: Any, delimiter: str | None) -> Any:

@@ -29,9 +29,8 @@ async def whole_json(result: Result) -> bytes | None:
             and all(map(_CONTAINER.match, texts))
             and all(map(is_json, texts))
         ):
-            return await joined(
-                [b"[", b",".join(texts), b"]"]
-            )  # MCP's SDK gives a list's items a block each.
+            # MCP's SDK gives a list's items a block each.
+            return await joined([b"[", b",".join(texts), b"]"])
         return container if result.is_text else only
     data = await json_of(result.structured)
     # MCP servers wrap what is not an object. Only this tells a list of one item from the item.

@@ -53,7 +53,6 @@ class Steps:
 
     def __init__(self, request: ToolRequest, state: ScriptState) -> None:
         self._outer, self._state = request, state
-        self._answers = dict(request.context.answers) if state.asked is not None else {}
         self._recorded_bytes = sum(map(len, state.records))
 
     async def take(self, step: Step) -> bytes:
@@ -102,8 +101,8 @@ class Steps:
             client_holds_state=False,
             check_headers=None,
         )
-        if position == state.asked and position in state.batch.questions and self._answers:
-            context.answers, context.state = self._answers, state.batch.questions.pop(position)[1]
+        if position == state.asked and position in state.batch.questions and outer.context.answers:
+            context.answers, context.state = outer.context.answers, state.batch.questions.pop(position)[1]
         event = RequestEvent(context.caller, "call", script=state.id, trace=outer.event.trace)
         request = ToolRequest(outer.snapshot.latest(), context, event, state.reads_only)
         try:

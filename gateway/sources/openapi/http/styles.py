@@ -10,7 +10,7 @@ from rushlight.gateway.sources.numbers import whole_if_integral
 
 Escape = Callable[[str], str]
 
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _UNRESERVED = re.compile(r"[A-Za-z0-9_.~-]*")
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
@@ -67,7 +67,7 @@ def query_string(encoded_pairs: list[tuple[str, str]]) -> str:
 
 
 def _delimiter(style: str, encode: Escape) -> str:
-    return encode(_DELIMITERS[style]) if style in _DELIMITERS else ","
+    return encode(DELIMITERS[style]) if style in DELIMITERS else ","
 
 
 def _items(value: Any, explode: bool, encode: Escape) -> list[str]:
