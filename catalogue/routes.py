@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 from typing import Protocol, runtime_checkable
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.path_keys import ANY_SEGMENTS, Route, span_expression
@@ -69,11 +70,10 @@ class _Known:
         return _VARIABLE.sub(spell, self.path)
 
 
-@dataclass(slots=True)
-class _Node:
-    literals: dict[str, "_Node"] = field(default_factory=dict)
-    patterns: dict[_Segment, "_Node"] = field(default_factory=dict)
-    routes: list[_Known] = field(default_factory=list)
+class _Node(Struct):
+    literals: dict[str, "_Node"] = {}
+    patterns: dict[_Segment, "_Node"] = {}
+    routes: list[_Known] = []
 
 
 def _as_written(operation: Operation) -> Route:

@@ -1,7 +1,6 @@
 """One source's part of the catalogue: its operations, named and indexed, in a form that can be cached."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -42,8 +41,7 @@ _Packed = tuple[
 _unpack = msgspec.msgpack.Decoder(_Packed).decode
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
-class SourceIndex:
+class SourceIndex(msgspec.Struct, frozen=True, eq=False, weakref=True):
     """Depends on no other source, so it can be built in a worker, cached and replaced by itself."""
 
     source: str

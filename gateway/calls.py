@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from msgspec import Struct
+
 from rushlight.catalogue.operation import JsonObject
 from rushlight.policies.caller import Caller
 
@@ -37,8 +39,7 @@ async def ignore_progress(progress: float, total: float | None = None, message: 
     """The default `Progress`, so that a handler never has to check whether anyone is listening."""
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """What a handler is given, once the policy has allowed the call and any approval is in."""
 
     arguments: JsonObject
@@ -49,15 +50,15 @@ class Call:
     read_file: Callable[[str], Awaitable[Blob]]
     """The bytes that a file argument stands for. Raises `ToolError`."""
     progress: Progress = ignore_progress
-    trace: Mapping[str, str] = field(default_factory=dict)
+    trace: Mapping[str, str] = {}
     """W3C trace context, as headers to pass upstream."""
-    answers: Mapping[str, JsonObject] = field(default_factory=dict)
+    answers: Mapping[str, JsonObject] = {}
     """The person's answers to this operation's last `Question`, by key: `action` and `content`."""
     state: str | None = None
     """That question's `state`."""
     can_ask: bool = True
     """Whether a `Question` would reach the person."""
-    carried: Mapping[str, str] = field(default_factory=dict)
+    carried: Mapping[str, str] = {}
     """Query parameters of a list's next page that the operation's document lacks."""
 
 

@@ -1,13 +1,12 @@
 """Whom a rule or a limit is about."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from rushlight.catalogue.selector import matches_any
 from rushlight.policies.caller import Caller
 
 
-@dataclass(frozen=True, slots=True)
-class Audience:
+class Audience(Struct, frozen=True):
     """Includes a caller who fits every field given, and within a field any entry."""
 
     roles: tuple[str, ...] | None = None

@@ -34,11 +34,11 @@ class Caller:
     scopes: frozenset[str] = frozenset()
     claims: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     token: AccessToken | None = field(default=None, compare=False, repr=False)
+    identity: str = field(init=False, compare=False, repr=False)
+    """What cursors, kept results and approvals are bound to. No two callers share one."""
 
-    @property
-    def identity(self) -> str:
-        """What cursors, kept results and approvals are bound to. No two callers share one."""
-        return f"{len(self.issuer)}:{self.issuer}:{self.subject}"
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", f"{len(self.issuer)}:{self.issuer}:{self.subject}")
 
 
 def claim_at(claims: Mapping[str, Any], path: str) -> Any:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import Operation
@@ -14,8 +15,7 @@ Count = Callable[[str, float], Awaitable[int]]
 """Adds one to a counter that lasts so many seconds, and gives its value."""
 
 
-@dataclass(frozen=True, slots=True)
-class RateLimit:
+class RateLimit(Struct, frozen=True):
     """Counts each caller separately, in fixed windows: up to twice `calls` can pass around a window's end."""
 
     key: str

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
@@ -26,8 +26,7 @@ _BY_DEFAULT = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Rule:
+class Rule(Struct, frozen=True, eq=False):
     """With `when`, it judges a call's arguments, so such a `deny` refuses calls but hides nothing."""
 
     label: str

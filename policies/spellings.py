@@ -1,8 +1,9 @@
 """The other ways of writing one call's arguments, so that none of them gets past a restriction."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import encode_json
@@ -10,8 +11,7 @@ from rushlight.policies.condition_text import Path, Use
 from rushlight.policies.shapes import ABSENT, Shape
 
 
-@dataclass(slots=True)
-class CallArguments:
+class CallArguments(Struct):
     """Valid arguments, with the values that the configuration fixes."""
 
     given: JsonObject

@@ -1,10 +1,10 @@
 """One source's inverted index, with each field's weight already summed in (BM25F)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from rushlight.catalogue.index import analysis
@@ -13,8 +13,7 @@ Field = tuple[str, float, int]
 """A text, its weight, and the bits with which to mark its words."""
 
 
-@dataclass(frozen=True, slots=True)
-class Postings:
+class Postings(Struct, frozen=True):
     """`operations`, `frequencies` and `marks` have a row for each term in each operation, sorted by term."""
 
     terms: NDArray[np.int64]

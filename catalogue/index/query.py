@@ -1,8 +1,9 @@
 """A search query: questions between semicolons, each of plain words and the two filters."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 _FILTER = re.compile(r"""(?<!\S)(source|tag):(?:"([^"]+)"|'([^']+)'|(\S+))""", re.IGNORECASE)
 _QUESTION = re.compile(r"""(?:\b(?:source|tag):(?:"[^"]+"|'[^']+')|[^;])+""", re.IGNORECASE)
@@ -19,8 +20,7 @@ def filter_key(name: str) -> str:
     return re.sub(r"""[\s"',;]+""", "-", name.casefold()).strip("-")
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     """One question. `text` is what is left without the filters, which are spelled by `filter_key`."""
 
     text: str

@@ -1,10 +1,10 @@
 """One small vector for each operation, and cosines against a query's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from rushlight.catalogue.index.analysis import split_name
@@ -68,8 +68,7 @@ class Vectors:
         return cosines
 
 
-@dataclass(frozen=True, slots=True)
-class SemanticIndex:
+class SemanticIndex(Struct, frozen=True):
     """One catalogue's vectors with the model that made them, which must also embed each query."""
 
     embedder: Embedder

@@ -1,7 +1,8 @@
 """The processor time that one check of arguments may take."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 SECONDS = 5.0
 """For any check. Arguments that need more are refused."""
@@ -13,8 +14,7 @@ class OverBudget(Exception):
     """The check was given up, so the arguments are neither valid nor invalid."""
 
 
-@dataclass(slots=True)
-class Budget:
+class Budget(Struct):
     """Counts this thread's processor time, so that a busy machine refuses nothing."""
 
     seconds: float

@@ -7,6 +7,8 @@ import math
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.patterns import is_linear, states
 from rushlight.catalogue.schemas.references import REFERENCES, UNEVALUATED, References, subschemas
@@ -28,7 +30,7 @@ class LongNumber(Exception):
     """A number is not finite, or has over `MAX_DIGITS` digits."""
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     """Of some arguments. A number that needs long arithmetic counts as many values."""
 
     values: float

@@ -1,9 +1,11 @@
 """Draws a part of a schema at one level of detail, giving up as soon as it outgrows its room."""
 
 import re
-from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.brief import sketch
@@ -23,8 +25,7 @@ _FILE_NOTE = "A file: pass its text or a data: URL."
 """How a file argument's description begins. Nothing else tells it from a text, so this much always stays."""
 
 
-@dataclass(frozen=True, slots=True)
-class Detail:
+class Detail(Struct, frozen=True):
     """The limits on one attempt at an outline. `details.LADDER` lists them, the most generous first."""
 
     reach: int
@@ -42,8 +43,7 @@ class Detail:
     small_print: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """How far into the schema an outline has gone, which decides how much it shows there."""
 
     depth: int = 0

@@ -6,9 +6,10 @@ a property has the same name. `~7` is the member at that position. `?from=40` st
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
+
+from msgspec import Struct
 
 from rushlight.catalogue.schemas.flatten import Flat, Flattener
 from rushlight.catalogue.schemas.structure import (
@@ -31,8 +32,7 @@ _POINTER = re.compile(r"(?P<path>[^?]*)(?:\?from=(?P<start>[0-9]{1,9}))?")
 _DEFINITIONS = ("$defs", "definitions")
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """A value with the pointer to it: a schema, a list or map of schemas, or else plain data."""
 
     value: Any

@@ -1,7 +1,8 @@
 """Whether one operation does what a query asks. Nothing here depends on any other, which may be hidden."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rushlight.catalogue.index import analysis
 from rushlight.catalogue.index.intents import Intent, is_plain_verb
@@ -12,8 +13,7 @@ _USUAL_COSINE = 0.45  # Stands in where there is no model.
 _MAX_FILLER = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """The signs of a poor fit."""
 
     gap: float

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.index.query import split_questions
@@ -25,23 +27,22 @@ WEAK_MATCH = f"Weak match. If none fits, {_REPHRASE}"
 CHAIN_ENDED = "More tools match. Narrow the query with more words, source:NAME or tag:NAME."
 
 
-@dataclass(slots=True)
-class Page:
+class Page(Struct):
     """`sources` and `tags` count visible operations, and only on the first page of a wordless query."""
 
     hits: list[Operation]
     questions: int = 1
-    best: set[str] = field(default_factory=set)
+    best: set[str] = set()
     """The name of each question's best hit. Like `also`, it is only on a first page."""
-    also: list[str] = field(default_factory=list)
+    also: list[str] = []
     """The names of close runners-up, which the next pages hold."""
     next_cursor: str | None = None
     hint: str | None = None
-    sources: dict[str, int] = field(default_factory=dict)
-    tags: dict[str, int] = field(default_factory=dict)
-    ranked: dict[str, list[str]] = field(default_factory=dict)
+    sources: dict[str, int] = {}
+    tags: dict[str, int] = {}
+    ranked: dict[str, list[str]] = {}
     """By the text of each question that has words, the names that its chain has shown so far, in order."""
-    matches: dict[str, Match] = field(default_factory=dict)
+    matches: dict[str, Match] = {}
     """By name, why each hit is one, if that was asked for and its question has words."""
 
 

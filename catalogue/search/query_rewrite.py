@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from msgspec import Struct
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.index import analysis
@@ -29,8 +29,7 @@ _MAX_SOURCE_WORDS = 3
 _SAMPLE = 50
 
 
-@dataclass(frozen=True, slots=True)
-class RewrittenQuery:
+class RewrittenQuery(Struct, frozen=True):
     """A query with its typos corrected, in the form that each kind of evidence needs."""
 
     words: list[str]

@@ -4,11 +4,11 @@ A score is a sum of evidence, in units of log odds. The weights were fitted on l
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
@@ -49,8 +49,7 @@ _AGREEMENT = np.array(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Ranking:
+class Ranking(Struct, frozen=True):
     """One score for every place in the catalogue, unsorted. `vector` is None without embeddings."""
 
     scores: Scores
@@ -73,8 +72,7 @@ class Ranking:
             read, expected = len(best), 16 * max(expected, len(best))
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(Struct, frozen=True):
     """Why an operation is a hit."""
 
     outright: bool

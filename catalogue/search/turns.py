@@ -1,8 +1,9 @@
 """Several questions' hits as one list: each question's best, then their second best, and so on."""
 
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from rushlight.catalogue.index.query import Query
 from rushlight.catalogue.operation import Operation
@@ -51,8 +52,7 @@ class Question:
         return self.match(self._hits[0])
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     """A hit, and the first question that had it."""
 
     hit: Operation

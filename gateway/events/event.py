@@ -3,8 +3,10 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
 
 from rushlight.catalogue.operation import Operation
 from rushlight.policies.caller import Caller
@@ -12,8 +14,7 @@ from rushlight.policies.caller import Caller
 Action = Literal["search", "details", "call", "read", "list", "authenticate", "approve"]
 
 
-@dataclass(slots=True)
-class RequestEvent:
+class RequestEvent(Struct):
     """Each step of a request fills in what it learns. Sinks read it when the request ends."""
 
     caller: Caller | None
@@ -37,9 +38,9 @@ class RequestEvent:
     size: int = 0
     operator: Caller | None = None
     """Who acted as `caller`, in the explorer."""
-    trace: Mapping[str, str] = field(default_factory=dict)
+    trace: Mapping[str, str] = {}
     """W3C trace context: the caller's, until a sink opens a span and puts that one's here to go upstream."""
-    began: float = field(default_factory=time.perf_counter)
+    began: float = msgspec.field(default_factory=time.perf_counter)
     _id: str | None = None
 
     @property

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 QUIET_SECONDS = 5  # Ample for a server to send what it already has.
 _SHARE_OF_DEADLINE = 0.9  # The rest is for delivering the events.
@@ -15,8 +16,7 @@ _EVENT_ENDS = (b"\n\n", b"\r\n\r\n", b"\r\r")
 _LINE_ENDS = (b"\n",)
 
 
-@dataclass(frozen=True, slots=True)
-class Listening:
+class Listening(Struct, frozen=True):
     """How long a request waits for more events."""
 
     deadline: float

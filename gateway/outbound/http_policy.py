@@ -2,8 +2,9 @@
 
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from rushlight.gateway.config.table import is_loopback
 from rushlight.gateway.config.tls import TlsTable
@@ -12,8 +13,7 @@ from rushlight.gateway.system.secrets import Secret
 _proxy_secrets: dict[str, Secret] = {}  # Each keeps its proxy's password masked.
 
 
-@dataclass(frozen=True, slots=True)
-class HttpPolicy:
+class HttpPolicy(Struct, frozen=True):
     """Read by `AiohttpTransport` and `httpx_client.new_client`.
 
     It sets no limit on the time for an answer or on connections: a call has its own deadline, and a

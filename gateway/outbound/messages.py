@@ -1,8 +1,9 @@
 """Requests and responses as plain values, and what carries them."""
 
-from dataclasses import dataclass
 from typing import Protocol
 from urllib.parse import quote, urlsplit
+
+from msgspec import Struct
 
 from rushlight.gateway.outbound.event_streams import Listening
 
@@ -10,8 +11,7 @@ URL_PUNCTUATION = "%/:@!$&'()*+,;=?[]"
 ERROR_BODY_BYTES = 256_000  # Enough to get past the styles and scripts that open an error page.
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct):
     """Unless it is `repeatable`, it is not sent again when a connection drops."""
 
     method: str
@@ -32,8 +32,7 @@ class Request:
         return cls(method, origin, (path or "/") + (query and f"?{query}"), headers, body)
 
 
-@dataclass(slots=True)
-class Response:
+class Response(Struct):
     """Of any status, with the body already read and the connection released."""
 
     status: int

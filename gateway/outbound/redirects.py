@@ -1,7 +1,8 @@
 """Which redirects are followed: those that stay on the origin, and cannot carry out a write twice."""
 
-from dataclasses import replace
 from urllib.parse import urljoin
+
+from msgspec.structs import replace
 
 from rushlight.gateway.outbound.messages import Request, Response, split_url
 

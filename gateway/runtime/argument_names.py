@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.selector import Selector
@@ -15,8 +16,7 @@ from rushlight.policies.condition_text import Path, Use
 from rushlight.policies.shapes import Argument
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     """What the operations under a rule say of one use of an argument."""
 
     fits: bool = False

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rushlight.catalogue.catalogue import Catalogue, Mask
 from rushlight.catalogue.operation import Operation
@@ -30,8 +30,7 @@ from rushlight.policies.withheld import Withheld
 _LOOKING_SECONDS = 0.05  # For a new condition's arguments. Until they are found, its rule always holds.
 
 
-@dataclass(frozen=True, slots=True)
-class Enforced:
+class Enforced(Struct, frozen=True):
     """What a snapshot is given."""
 
     catalogue: Catalogue
@@ -202,9 +201,7 @@ class PolicyManager:
                 for override in filter(
                     None, (one and one.cautious() for one in (curation.override_of(loaded), *found))
                 ):
-                    operation = structs.replace(
-                        operation, annotations=override.annotated(operation.annotations)
-                    )
+                    operation = replace(operation, annotations=override.annotated(operation.annotations))
                 annotated += [operation] if operation != loaded else []
                 withheld += [] if curation.admits(operation) else [operation.name]
         return withheld, annotated
@@ -245,7 +242,7 @@ class PolicyManager:
             if names := tuple(
                 n for n, index in versions.items() if n in served and served[n].loaded.index is index
             ):
-                rules.append(replace(rule, selector=structs.replace(rule.selector, sources=names)))
+                rules.append(replace(rule, selector=replace(rule.selector, sources=names)))
         return rules
 
 

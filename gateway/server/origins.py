@@ -1,8 +1,8 @@
 """Which `Host` and `Origin` headers a request may have."""
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 
 from rushlight.gateway.config.settings import HttpSettings
@@ -26,7 +26,7 @@ class Origins:
             self._hosts |= {_without_port(public.netloc)} if self._hosts else set()
             self._origins.add(f"{public.scheme}://{public.netloc}")
 
-    def refusal(self, headers: Headers) -> Response | None:
+    def refusal(self, headers: Mapping[str, str]) -> Response | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # Any port: tunnels and containers change it, and DNS rebinding shows in the name.
         if self._hosts and host not in self._hosts and _without_port(host) not in self._hosts:

@@ -66,11 +66,14 @@ class Pipes(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
         for end in ends:
-            self._extend(end)
-            line, self._pending = self._pending, bytearray()
+            line: bytes | None = end
+            if self._pending is None or self._pending or len(end) > self._max_line_bytes:
+                self._extend(end)
+                line, self._pending = None if self._pending is None else bytes(self._pending), bytearray()
             if line is None or line.strip():
-                self._on_line(None if line is None else bytes(line))
-        self._extend(rest)
+                self._on_line(line)
+        if rest:
+            self._extend(rest)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.data_received(b"\n")

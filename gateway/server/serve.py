@@ -80,15 +80,13 @@ async def _serve(gateway: Gateway, streams: StdioStreams) -> None:
         from rushlight.gateway.server.protocol import McpServer
         from rushlight.gateway.server.stdio_calls import StdioCalls
 
+        def context() -> RequestContext:
+            return RequestContext(gateway.local_caller, gateway.files)
+
         direct = gateway.settings.mode == "direct"
-        server = McpServer(
-            gateway,
-            lambda _: RequestContext(gateway.local_caller, gateway.files),
-            direct=direct,
-            connected=True,
-        )
+        server = McpServer(gateway, lambda _: context(), direct=direct, connected=True)
         started.set()
-        await StdioCalls(server, streams).serve()
+        await StdioCalls(server, streams, context).serve()
 
     async def wait_for_the_end() -> None:
         await streams.pipes.ended.wait()

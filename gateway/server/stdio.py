@@ -17,8 +17,10 @@ from rushlight.gateway.server.wire_log import WireLog
 
 if TYPE_CHECKING:
     from mcp.shared.message import SessionMessage
+    from mcp.types import JSONRPCMessage
 
 PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+_KINDS = frozenset({"method", "result", "error"})
 _LAST_ANSWERS_SECONDS = 0.25  # Enough for `echo … | rushlight start`, and too short to feel.
 
 
@@ -73,7 +75,7 @@ class StdioStreams:
             self._backlog.popleft()
 
     def _accept(self, message: Any) -> None:
-        if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
+        if not isinstance(message, dict) or _KINDS.isdisjoint(message):
             return self.refuse(_id_of(message), INVALID_REQUEST, "Invalid request")
         if "method" in message and (request_id := _id_of(message)) is not None:
             self._unanswered.add(request_id)
@@ -119,11 +121,13 @@ class StdioStreams:
                     self.refuse(_id_of(message), INVALID_REQUEST, "Invalid request")
 
     async def send(self, item: "SessionMessage", /) -> None:
-        message = item.message
+        self.write_message(item.message)
+        await self.pipes.drain()
+
+    def write_message(self, message: "JSONRPCMessage") -> None:
         line = message.__pydantic_serializer__.to_json(message, by_alias=True, exclude_unset=True)
         line = restore_decimals(line)
         self.write(line, None if "method" in message.model_fields_set else getattr(message, "id", None))
-        await self.pipes.drain()
 
     def __aiter__(self) -> Self:
         return self

@@ -1,37 +1,35 @@
 """Serves stdio: plain calls by the short way, and everything else through the SDK's loop."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakSet
 
-from mcp.server import CallNext, HandlerResult, Server, ServerRequestContext
+from mcp.server import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.connection import Connection
-from mcp.server.runner import _has_modern_envelope
 from mcp.shared.dispatcher import coerce_request_id
-from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
-from mcp.shared.jsonrpc_dispatcher import cancelled_request_id_from_params, progress_token_from_params
-from mcp.shared.message import SessionMessage
-from mcp.shared.transport_context import TransportContext
+from mcp.shared.jsonrpc_dispatcher import cancelled_request_id_from_params
 from mcp.types import CONNECTION_CLOSED
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from rushlight.gateway.server.plain_call import Channel, PlainCall, connection_of, plain_call_in, reply_to
+from rushlight.gateway.server.plain_call import Channel, Envelopes, plain_call_in
+from rushlight.gateway.server.protocol import McpServer
 from rushlight.gateway.server.stdio import StdioStreams
-from rushlight.gateway.system.tasks import Tasks
-
-_CAN_ASK = TransportContext(kind="jsonrpc", can_send_request=True)
-_CANNOT_ASK = TransportContext(kind="jsonrpc", can_send_request=False)
+from rushlight.gateway.tools.request import RequestContext
 
 
 class StdioCalls:
     """Takes no call until the SDK has chosen the era. Progress and questions go out through the SDK."""
 
-    def __init__(self, server: Server[Any], streams: StdioStreams) -> None:
-        self._server, self._streams = server, streams
+    def __init__(
+        self, server: McpServer, streams: StdioStreams, context: Callable[[], RequestContext]
+    ) -> None:
+        self._server, self._streams, self._context = server, streams, context
+        self._envelopes = Envelopes(server)
+        self._loop = asyncio.get_running_loop()
         self._opened: Connection | None = None
-        self._tasks = Tasks()
-        self._awaited: dict[int | str, asyncio.Task[None]] = {}
-        self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
+        self._hello: object = None
+        self._running: dict[Channel, asyncio.Task[None]] = {}
+        self._awaited: dict[int | str, Channel] = {}
 
     async def serve(self) -> None:
         server, streams = self._server, self._streams
@@ -41,49 +39,50 @@ class StdioCalls:
             await server.run(streams, streams, server.create_initialization_options())
         finally:
             streams.take = None
-            for task in self._tasks:
+            for task in self._running.values():
                 task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await asyncio.gather(*self._running.values(), return_exceptions=True)
 
     async def _observe(self, ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
         self._opened = self._opened or ctx.session._connection
         if ctx.method == "notifications/cancelled" and ctx.request_id is None:
             cancelled = cancelled_request_id_from_params(ctx.params)
-            if cancelled is not None and (task := self._awaited.pop(coerce_request_id(cancelled), None)):
-                self._cancelled.add(task)
+            if cancelled is not None and (channel := self._awaited.pop(coerce_request_id(cancelled), None)):
+                channel.is_cancelled = True
+                task = self._running[channel]
                 task.cancel()
+                # If it has yet to start, it never will, and so cannot clear itself away.
+                task.add_done_callback(lambda _: self._running.pop(channel, None))
         return await call_next(ctx)
 
     def _take(self, message: dict[str, Any]) -> bool:
         opened = self._opened
         if not (opened and opened.initialize_accepted and (call := plain_call_in(message))):
             return False
-        if opened.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            if not isinstance(route := classify_inbound_request(message), InboundModernRoute):
-                return False
-            connection, transport = connection_of(route), _CANNOT_ASK
-        elif _has_modern_envelope(call.params):
+        if opened.client_params is not self._hello:  # A second handshake may change what the client can do.
+            self._hello, self._envelopes = opened.client_params, Envelopes(self._server)
+        agreed = None if opened.protocol_version in MODERN_PROTOCOL_VERSIONS else opened
+        if not (envelope := self._envelopes.of(call, agreed)):
             return False
-        else:
-            connection, transport = opened, _CAN_ASK
-        channel = Channel(call.id, transport, None, opened.outbound, progress_token_from_params(call.params))
-        self._awaited[coerce_request_id(call.id)] = self._tasks.spawn(self._answer(call, connection, channel))
+        key, channel = coerce_request_id(call.id), Channel(call, envelope, opened.outbound)
+        self._awaited[key] = channel
+        self._running[channel] = self._loop.create_task(self._answer(key, channel))
         return True
 
-    async def _answer(self, call: PlainCall, connection: Connection, channel: Channel) -> None:
-        key, task = coerce_request_id(call.id), asyncio.current_task()
+    async def _answer(self, key: int | str, channel: Channel) -> None:
         try:
-            reply = await reply_to(call, self._server, connection, channel)
+            reply = await channel.reply(self._context())
         except asyncio.CancelledError:
-            if task not in self._cancelled:
-                self._streams.refuse(call.id, CONNECTION_CLOSED, "Connection closed")
+            if not channel.is_cancelled:
+                self._streams.refuse(channel.call.id, CONNECTION_CLOSED, "Connection closed")
             raise
         finally:
-            if self._awaited.get(key) is task:
+            del self._running[channel]
+            if self._awaited.get(key) is channel:
                 del self._awaited[key]
-        if task in self._cancelled:  # The operation went on regardless, but nobody waits for it.
+        if channel.is_cancelled:  # The operation went on regardless, but nobody waits for it.
             return
         if isinstance(reply, bytes):
-            self._streams.write(reply, call.id)
+            self._streams.write(reply, channel.call.id)
         else:
-            await self._streams.send(SessionMessage(reply))
+            self._streams.write_message(reply)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from msgspec import Struct
+
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.source_index import SourceIndex
 from rushlight.gateway.calls import Handler
@@ -18,8 +20,7 @@ from rushlight.policies.shapes import Shape
 LIST_RESOURCES, LIST_TEMPLATES, READ_RESOURCE = "resources/list", "resources/templates/list", "resources/read"
 
 
-@dataclass(slots=True)
-class Sent:
+class Sent(Struct):
     """What becomes of a call's arguments on their way out, for rules to judge."""
 
     given: JsonObject
@@ -78,8 +79,7 @@ class SharesSchemas(Protocol):
         """It differs whenever `describe` would say something else of the same operations."""
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(Struct, frozen=True):
     """Something that a source has but cannot serve. The operator is told why, and the rest still loads."""
 
     origin: str

@@ -37,6 +37,8 @@ CallerHeaders = dict[Annotated[HeaderName, AfterValidator(_free)], Annotated[str
 
 def with_caller(headers: Mapping[str, str], templates: CallerHeaders, caller: Caller) -> dict[str, str]:
     """`headers` and the filled templates, without any that could pass for one. Raises `ToolError`."""
+    if not templates:
+        return dict(headers)
     taken = set(map(_as_read, templates))
     return {name: value for name, value in headers.items() if _as_read(name) not in taken} | {
         name: _FIELD.sub(lambda field: _encoded(_value(field[1], caller)), template)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Self, cast
 
@@ -126,7 +127,7 @@ class ProcessGroup(asyncio.SubprocessProtocol):
     def exit_code(self) -> int | None:
         return self._transport.get_returncode()
 
-    @property
+    @cached_property
     def input(self) -> asyncio.WriteTransport:
         return cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
 

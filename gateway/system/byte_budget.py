@@ -7,19 +7,19 @@ Whoever serves a call or a transfer enters `ByteBudget.holding`, and whatever re
 import asyncio
 from collections import Counter
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from typing import Self
+
+from msgspec import Struct
 
 FREE_BYTES = 64 * 1024  # Of each body. Sockets buffer as much anyway, and an ordinary call never waits.
 
 _current: ContextVar["Holder | None"] = ContextVar("rushlight_holder", default=None)
 
 
-@dataclass(slots=True)
-class _Overdraft:
+class _Overdraft(Struct):
     """The one holder of each caller's that may go beyond its share, and the one of those beyond the limit."""
 
-    over_share: dict[str, "Holder"] = field(default_factory=dict)
+    over_share: dict[str, "Holder"] = {}
     over_limit: "Holder | None" = None
 
     def release(self, holder: "Holder") -> None:

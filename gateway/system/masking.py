@@ -12,9 +12,8 @@ import threading
 import weakref
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -70,11 +69,21 @@ class _Index:
         return [spelling for word in words for spelling in list(self.by_word.get(word, ()))]
 
 
-@dataclass(slots=True)
 class _Work:
-    owner: str | None
-    holds: set["Hold"] | None
-    """Those that it has used, which last as long as it does. None once it has ended."""
+    """A context manager. `holds` are those that it has used, which last as long as it does."""
+
+    __slots__ = ("_before", "holds", "owner")
+
+    def __init__(self, owner: str | None) -> None:
+        self.owner = owner
+        self.holds: set[Hold] | None = set()
+
+    def __enter__(self) -> None:
+        self._before = _work.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        self.holds = None  # A task that it started may live on, with this context.
+        _work.reset(self._before)
 
 
 _shared, _owned = _Index(), _Index()
@@ -105,16 +114,9 @@ class Hold:
         return self  # pydantic copies defaults. A copy would not keep the values masked.
 
 
-@contextmanager
-def masking_for(owner: str | None) -> Iterator[None]:
+def masking_for(owner: str | None) -> AbstractContextManager[None]:
     """Within it, no other owner's values are masked. None is for what all callers read."""
-    work = _Work(owner, set())
-    before = _work.set(work)
-    try:
-        yield
-    finally:
-        work.holds = None  # A task that it started may live on, with this context.
-        _work.reset(before)
+    return _Work(owner)
 
 
 @contextmanager
@@ -148,7 +150,7 @@ def forget(value: str, owner: str) -> None:
 
 def has_secrets() -> bool:
     """Whether there is anything to mask."""
-    return bool(_in_force())
+    return bool((_shared.by_word or _owned.by_word) and _in_force())
 
 
 def _in_force() -> list[_Index]:

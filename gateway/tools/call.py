@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.names import listed_name
@@ -17,6 +19,7 @@ from rushlight.gateway.sources.credentials.base import SignInRequired
 from rushlight.gateway.sources.masking import run_masked
 from rushlight.gateway.sources.retry import MAY_HAVE_RUN, Fate, retryable
 from rushlight.gateway.system.byte_budget import FREE_BYTES, current_holder
+from rushlight.gateway.system.deadlines import Deadline
 from rushlight.gateway.system.masking import masking_for
 from rushlight.gateway.tools import default_select
 from rushlight.gateway.tools.approval import approval_of
@@ -57,8 +60,7 @@ class Denied(ToolError):
         self.decision = decision
 
 
-@dataclass(slots=True)
-class AuthorizedCall:
+class AuthorizedCall(Struct):
     """A call that is valid and that the policy allows, though a person may still have to approve it."""
 
     operation: Operation
@@ -87,7 +89,8 @@ async def call_operation(
 
 async def carry_out(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
     """The steps after `authorize`."""
-    if question := await approve(request, call, by_link=True):
+    is_asked_about = call.decision.confirm or call.elicitation.has_begun
+    if is_asked_about and (question := await approve(request, call, by_link=True)):
         return question
     with request.snapshot.budget.holding(request.context.caller.identity):
         outcome = await invoke(request, call)
@@ -178,7 +181,9 @@ async def approve(request: ToolRequest, call: AuthorizedCall, *, by_link: bool =
 async def invoke(request: ToolRequest, call: AuthorizedCall, *, wait: bool = False) -> Result | Question:
     """Admit the call and run it under its deadline. The result is whole, of any size. Raises `ToolError`."""
     admission, caller = request.snapshot.admission, request.context.caller
-    rates = () if await call.elicitation.was_counted() else request.snapshot.rates
+    rates = request.snapshot.rates
+    if call.elicitation.has_begun and await call.elicitation.was_counted():
+        rates = []
     await admission.enter(caller, call.operation, call.prepared.slots, rates, wait=wait)
     try:
         running = _run(request, call)
@@ -268,30 +273,31 @@ def _size(result: Result) -> int:
 
 async def _run(request: ToolRequest, call: AuthorizedCall) -> Result | Question:
     context, seconds = request.context, call.prepared.timeout_seconds
-    deadline = asyncio.get_running_loop().time() + seconds
+    deadline = Deadline(seconds)
     read_file = partial(context.files.read, context.caller.identity)
     answers, state = call.elicitation.for_operation()
     given = Call(
         call.arguments,
         context.caller,
-        deadline,
+        deadline.when,
         read_file,
         without_text(context.progress) if call.decision.redactions else context.progress,
         request.event.trace,
         answers,
         state,
+        not context.cannot_ask,
+        call.carried,
     )
-    given.can_ask, given.carried = not context.cannot_ask, call.carried
     context.sent_write |= not call.operation.read_only
-    timer, availability = asyncio.timeout_at(deadline), call.prepared.availability
+    availability = call.prepared.availability
     try:
-        async with timer:
+        with deadline:
             outcome = await run_masked(call.prepared.definition.handler, given)
     except ToolError as error:
         availability.failed(error)
         raise
     except TimeoutError:
-        if not timer.expired():
+        if not deadline.expired:
             raise
     else:
         availability.up()

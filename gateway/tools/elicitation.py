@@ -60,6 +60,11 @@ class Elicitation:
             except ToolError:
                 raise _stale(BadRequest if context.client_holds_state else ToolError) from None
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the person has been asked anything about this call."""
+        return self.approved or self._state is not None
+
     def for_operation(self) -> tuple[JsonObject, str | None]:
         """The answers to the operation's own question, and that question's state."""
         if self._state is None:

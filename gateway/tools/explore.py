@@ -1,8 +1,10 @@
 """The tool behind the explorer: a search, with what a person needs to know about it on the side."""
 
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import islice
+
+from msgspec import structs
 
 from rushlight.catalogue.operation import READ_ONLY, JsonObject, Operation
 from rushlight.catalogue.search.pager import Page, Pager
@@ -30,7 +32,7 @@ def unending(pager: Pager) -> Pager:
 
 def annotated(page: Page, view: View) -> JsonObject:
     """Goes in a result's `_meta`, which the model does not read. It holds only what the caller may see."""
-    whys = {name: {"why": asdict(match)} for name, match in page.matches.items()}
+    whys = {name: {"why": structs.asdict(match)} for name, match in page.matches.items()}
     return {
         "hits": [_hit(hit) | whys.get(hit.name, {}) for hit in page.hits],
         # Sending every source with each keystroke would cost more than the search.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -28,8 +29,7 @@ class UnusableClaim(Exception):
     """The caller lacks a claim that an argument is fixed to, or it does not suit the argument."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(Struct, frozen=True):
     path: Path
     fix: Fix
     shapes: tuple[Shape, ...]

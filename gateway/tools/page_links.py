@@ -1,7 +1,8 @@
 """Links to the gateway's own pages. Holding one grants nothing: the page acts only for its caller."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from rushlight.catalogue.sealer import Sealer
 from rushlight.gateway.config.auth import PROXY_ISSUER, TOKEN_ISSUER, AuthSettings
@@ -41,8 +42,7 @@ def person_of(caller: Caller, auth: AuthSettings | None) -> Person | None:
     return Person(caller.issuer, key) if key and isinstance(key, str) and not is_unverified else None
 
 
-@dataclass(frozen=True, slots=True)
-class PageLinks:
+class PageLinks(Struct, frozen=True):
     """`url` is that of the MCP endpoint, under which the pages are."""
 
     url: str

@@ -1,7 +1,8 @@
 """One request: what its transport knows, and what it is served from."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -20,18 +21,17 @@ class BadRequest(ToolError):
     """The client is at fault, not the model: an error of the protocol, not of a tool."""
 
 
-@dataclass(slots=True)
-class RequestContext:
+class RequestContext(Struct):
     """Who is calling, and what their transport and client can do."""
 
     caller: Caller
     files: Files
     direct: bool = False
     progress: Progress = ignore_progress
-    trace: Mapping[str, str] = field(default_factory=dict)
+    trace: Mapping[str, str] = {}
     cannot_ask: str | None = "this client cannot ask the user"
     """Why a question would not reach a person, or None if it would."""
-    answers: Mapping[str, JsonObject] = field(default_factory=dict)
+    answers: Mapping[str, JsonObject] = {}
     state: str | None = None
     """Comes from the protocol, beside the answers. Nothing in a tool's arguments reaches either."""
     exploring: bool = False
@@ -46,7 +46,7 @@ class RequestContext:
     """None unless the request came to a server that has the pages."""
     opens_links: bool = False
     """The client takes a URL elicitation."""
-    check_connected: Callable[[Snapshot, str, bool], Awaitable[None]] | None = None
+    check_connected: Callable[[Caller, Snapshot, str, bool], Awaitable[None]] | None = None
     """Raises `SignInRequired` if the caller has yet to connect that source; with True, also if it refused."""
     sent_write: bool = False
     """Set by the call path, for a transport that has to cut the request off."""
@@ -59,8 +59,7 @@ class RequestContext:
         return links if links and links.can_serve(self.caller) else None
 
 
-@dataclass(slots=True)
-class ToolRequest:
+class ToolRequest(Struct):
     """What each step of a request is given. It keeps its snapshot to the end, whatever is reloaded."""
 
     snapshot: Snapshot

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import cast
 
+from msgspec import structs
+
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.gateway.calls import Call, Handler, Question, Result
@@ -54,7 +56,7 @@ class ResourceUris:
             source, uri = split(call.arguments["uri"])
             if source not in (None, self.read.source):
                 raise ToolError("invalid_arguments", "That URI belongs to another source. Read it there.")
-            if isinstance(outcome := await handler(replace(call, arguments={"uri": uri})), Question):
+            if isinstance(outcome := await handler(structs.replace(call, arguments={"uri": uri})), Question):
                 return outcome
             # The answer may hold other resources, such as a folder's, or this one under its usual URI.
             allowed = []

@@ -37,7 +37,7 @@ async def check_connected(
 ) -> None:
     """Raises `SignInRequired` if a call would. It comes before an approval, which would be wasted."""
     if context.check_connected:
-        await context.check_connected(snapshot, source, is_waiting)
+        await context.check_connected(context.caller, snapshot, source, is_waiting)
 
 
 async def wait_until_connected(snapshot: Snapshot, context: RequestContext, source: str) -> None:

@@ -1,9 +1,9 @@
 """Drives an `ApiClient` with endpoints written out in the test, so that no document is needed."""
 
-from dataclasses import replace
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.gateway.calls import Blob, Call

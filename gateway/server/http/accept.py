@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Scope, Send
 
-from rushlight.gateway.server.http_scope import JSON_ONLY
+from rushlight.gateway.server.http_scope import JSON_ONLY, set_header
 
 JSON, EVENTS = "application/json", "text/event-stream"
 BOTH = f"{JSON}, {EVENTS}"
@@ -24,15 +24,14 @@ def event_of(message: bytes) -> bytes:
     return b"event: message\r\ndata: %b\r\n\r\n" % message
 
 
-def accepting_both(scope: Scope, send: Send) -> Send:
-    """Rewrites `Accept` in `scope`, and gives the `send` that turns a reply into what the client takes."""
-    request = Request(scope)
-    if (accept := request.headers.get("accept", "")) == BOTH:
+def accepting_both(scope: Scope, headers: dict[str, str], send: Send) -> Send:
+    """Rewrites `Accept`, and gives the `send` that turns a reply into what the client takes."""
+    if (accept := headers.get("accept", "")) == BOTH:
         return send
-    takes_json, takes_events = check_accept_headers(request) if accept else (True, False)
+    takes_json, takes_events = check_accept_headers(Request(scope)) if accept else (True, False)
     if takes_json == takes_events:
         return send
-    MutableHeaders(scope=scope)["accept"] = BOTH
+    set_header(scope, headers, "accept", BOTH)
     if takes_json:
         scope[JSON_ONLY] = True
     return _Converter(send, EVENTS if takes_json else JSON)

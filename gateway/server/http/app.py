@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
-from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -15,6 +14,7 @@ from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.server.http.file_routes import serve_file
 from rushlight.gateway.server.http.streamable import StreamableEndpoint
 from rushlight.gateway.server.http.wire_log import logged
+from rushlight.gateway.server.http_scope import HEADERS, first_headers
 from rushlight.gateway.server.origins import Origins
 from rushlight.gateway.server.wire_log import WireLog
 from rushlight.gateway.system.imports import imported
@@ -109,7 +109,8 @@ class HttpApp:
             ranker = self._gateway.snapshot.rankers[0].kind
             response = JSONResponse({"ready": self._ready, "ranker": ranker}, 200 if self._ready else 503)
         else:
-            response = self._origins.refusal(Headers(scope=scope))
+            scope = {**scope, HEADERS: first_headers(scope)}
+            response = self._origins.refusal(scope[HEADERS])
         await (response or self._routes)(scope, receive, send)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:

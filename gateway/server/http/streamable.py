@@ -4,13 +4,11 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
-from typing import Any
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Message, Receive, Scope, Send
@@ -19,14 +17,16 @@ from rushlight.catalogue.text import encode_json
 from rushlight.gateway.gateway import Gateway
 from rushlight.gateway.server.exact_json import decode
 from rushlight.gateway.server.http.accept import CANCELLED, accepting_both
-from rushlight.gateway.server.http.fast_path import FastPath
+from rushlight.gateway.server.http.fast_path import FastPath, answer
 from rushlight.gateway.server.http.sdk_exchange import replaying, restoring_decimals, take_arguments
 from rushlight.gateway.server.http.sealed_sessions import HEADER, SealedSessions
 from rushlight.gateway.server.http.transfer import CLOSE, Stalled, declared_size, read_body
-from rushlight.gateway.server.http_scope import ARGUMENTS
+from rushlight.gateway.server.http_scope import ARGUMENTS, HEADERS, set_header
 from rushlight.gateway.server.protocol import Context, McpServer
 from rushlight.gateway.server.shutdown import ANSWER_SECONDS, OUTCOME_UNKNOWN
+from rushlight.gateway.server.trace import trace_in
 from rushlight.gateway.system.byte_budget import ByteBudget
+from rushlight.gateway.system.deadlines import Deadline
 from rushlight.gateway.tools.names import CALL, CALL_READ, DETAILS, SEARCH
 from rushlight.gateway.tools.request import RequestContext
 from rushlight.policies.caller import Caller
@@ -59,7 +59,7 @@ class StreamableEndpoint:
         names = frozenset(() if direct else (SEARCH, DETAILS, CALL, CALL_READ))
         self._plain = FastPath(self._server, names, not settings.stateful)
         self._sealed = None if settings.stateful else SealedSessions(lambda: gateway.snapshot)
-        self._in_flight: dict[asyncio.Timeout, str] = {}
+        self._in_flight: dict[Deadline, str] = {}
         self._holding: Counter[str] = Counter()
         self._cut_off: float | None = None
         self._idle = asyncio.Event()
@@ -73,6 +73,7 @@ class StreamableEndpoint:
     async def drain(self) -> None:
         self.begin_shutdown()
         if self._in_flight:
+            self._idle.clear()
             await self._idle.wait()
 
     def begin_shutdown(self) -> None:
@@ -85,14 +86,13 @@ class StreamableEndpoint:
         self._cut_off = asyncio.get_running_loop().time() + seconds + ANSWER_SECONDS
         self._server.subscriptions.close()
         self._server.calls.cut_off_in(seconds)
-        for timer, method in self._in_flight.items():
-            if not timer.expired():
-                timer.reschedule(0 if method == "GET" else self._cut_off)
+        for deadline, method in self._in_flight.items():
+            deadline.end_by(0 if method == "GET" else self._cut_off)
 
     async def handle(
         self, caller: Caller, recheck: Recheck | None, scope: Scope, receive: Receive, send: Send
     ) -> None:
-        headers = Headers(scope=scope)
+        headers = scope[HEADERS]
         subscribes = headers.get("mcp-method") == "subscriptions/listen"
         holds = subscribes or (
             self._settings.stateful
@@ -104,8 +104,8 @@ class StreamableEndpoint:
             text = "You have too many sessions and listening streams open (http.sessions_per_caller).\n"
             return await PlainTextResponse(text, 429)(scope, receive, send)
         listens = subscribes or scope["method"] == "GET"
-        scope = {**scope, _CALLER: caller}
-        send = send if listens else accepting_both(scope, send)
+        scope[_CALLER] = caller
+        send = send if listens else accepting_both(scope, headers, send)
         if holds:
             self._holding[caller.identity] += 1
         try:
@@ -134,29 +134,26 @@ class StreamableEndpoint:
         async def end_when_revoked(recheck: Recheck) -> None:
             while await recheck(scope) == caller:
                 await asyncio.sleep(_RECHECK_SECONDS)
-            end()
-
-        def end() -> None:
-            if not timer.expired():
-                timer.reschedule(0)
+            deadline.end_by(0)
 
         def cancel() -> None:
             nonlocal was_cancelled
             was_cancelled = True
-            end()
+            deadline.end_by(0)
 
-        timer = asyncio.timeout_at(self._cut_off)
+        deadline = Deadline()
         watching = recheck and asyncio.create_task(end_when_revoked(recheck))
         try:
-            async with timer:
-                self._in_flight[timer] = scope["method"]
-                self._idle.clear()
+            with deadline:
+                self._in_flight[deadline] = scope["method"]
+                if self._cut_off is not None:
+                    deadline.end_by(self._cut_off)
                 if scope["method"] == "POST":
                     await self._post(scope, receive, send_noted, cancel)
                 else:
                     await self._sessions.handle_request(scope, receive, send_noted)
         except TimeoutError:
-            if not timer.expired():
+            if not deadline.expired:
                 raise
             if last is None and was_cancelled:  # A cancelled request gets no answer.
                 await Response(status_code=202)(scope, receive, send)
@@ -169,8 +166,8 @@ class StreamableEndpoint:
         finally:
             if watching:
                 watching.cancel()
-            del self._in_flight[timer]
-            if not self._in_flight:
+            del self._in_flight[deadline]
+            if self._cut_off is not None and not self._in_flight:
                 self._idle.set()
 
     async def _post(self, scope: Scope, receive: Receive, send: Send, cancel: Callable[[], None]) -> None:
@@ -184,27 +181,26 @@ class StreamableEndpoint:
             message = None  # The SDK words the refusal.
         cancellable: AbstractContextManager[None] = nullcontext()
         if self._sealed and isinstance(message, dict):
-            caller, headers, method = scope[_CALLER], Headers(scope=scope), message.get("method")
+            caller, headers, method = scope[_CALLER], scope[HEADERS], message.get("method")
             if method == "initialize":
                 send = self._sealed.opening(caller, message.get("params"), send)
             elif session := headers.get(HEADER):
                 # The first two revisions do not repeat the agreed one in a header.
                 if _REVISION not in headers and (revision := self._sealed.revision(caller, session)):
-                    MutableHeaders(scope=scope)[_REVISION] = revision
+                    set_header(scope, headers, _REVISION, revision)
                 if method == "notifications/cancelled":
                     await self._sealed.cancel(caller, session, message.get("params"))
                 elif method and "id" in message:
                     cancellable = self._sealed.cancellable(caller, session, message["id"], cancel)
         with cancellable:
-            await self._answer(message, body, scope, receive, send)
-
-    async def _answer(self, message: Any, body: bytes, scope: Scope, receive: Receive, send: Send) -> None:
-        taken = take_arguments(scope, message)
-        if not await self._plain.serve(message, scope, receive, send):
-            unread = replaying(
-                {"type": "http.request", "body": encode_json(message) if taken else body}, receive
-            )
-            await self._sessions.handle_request(scope, unread, restoring_decimals(send))
+            if channel := self._plain.channel_for(message, scope[HEADERS], scope):
+                scope[ARGUMENTS], context = channel.call.params.arguments, self._context_of(scope[_CALLER])
+                context.trace = trace_in(scope[HEADERS])
+                await answer(channel, context, receive, send)
+            else:
+                body = encode_json(message) if take_arguments(scope, message) else body
+                unread = replaying({"type": "http.request", "body": body}, receive)
+                await self._sessions.handle_request(scope, unread, restoring_decimals(send))
 
     async def _read(self, scope: Scope, receive: Receive) -> bytes | Response:
         limit, body = self._settings.max_body_bytes, None

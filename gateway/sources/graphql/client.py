@@ -1,8 +1,7 @@
 """GraphQL's requests and replies, over the client that every HTTP source uses."""
 
-from dataclasses import replace
-
 import msgspec
+from msgspec.structs import replace
 
 from rushlight.catalogue.errors import Quote, ToolError
 from rushlight.catalogue.operation import JsonObject

@@ -1,7 +1,8 @@
 """One source's way to its API."""
 
-from dataclasses import replace
 from urllib.parse import parse_qs
+
+from msgspec.structs import replace
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip

@@ -1,14 +1,14 @@
 """The one internal form of an HTTP operation. Every version of document is read into it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct
 
 Location = Literal["path", "query", "header", "cookie", "querystring"]
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     """How one argument is written into a request. It has no schema: the value is validated by then."""
 
     name: str
@@ -24,8 +24,7 @@ class Parameter:
     """Set where the document describes it by `content` rather than by style."""
 
 
-@dataclass(frozen=True, slots=True)
-class FieldEncoding:
+class FieldEncoding(Struct, frozen=True):
     """What the document says about one field of a form or multipart body."""
 
     style: str | None = None
@@ -33,14 +32,13 @@ class FieldEncoding:
     content_type: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(Struct, frozen=True):
     """How the argument `body` is sent."""
 
     kind: Literal["json", "form", "multipart", "text", "file"]
     """`text` (XML too) takes a string and sends it as it is; `file` takes a file argument."""
     media_type: str
-    encodings: Mapping[str, FieldEncoding] = field(default_factory=dict)
+    encodings: Mapping[str, FieldEncoding] = {}
     file_fields: frozenset[str] = frozenset()
     """The multipart fields that take a file argument, or a list of them."""
     with_files: "Body | None" = None
@@ -60,8 +58,7 @@ class Body:
         return self
 
 
-@dataclass(frozen=True, slots=True)
-class SecurityScheme:
+class SecurityScheme(Struct, frozen=True):
     """Where a credential goes, never its value. `name` is the document's, and `parameter` the wire's."""
 
     name: str
@@ -72,8 +69,7 @@ class SecurityScheme:
     """For `openid`, the URL of the metadata that names the token endpoint."""
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
+class Endpoint(Struct, frozen=True):
     """All that a call needs from the document, and nothing from the credentials."""
 
     method: str
@@ -92,5 +88,5 @@ class Endpoint:
     """The names of the headers that its responses declare, in lower case."""
     base_path: str = ""
     """The path of the document's server for it, even where that server's URL is relative."""
-    spans: Mapping[str, str] = field(default_factory=dict)
+    spans: Mapping[str, str] = {}
     """The path variables whose slashes are real, as in `Route.spans`."""

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote_plus
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.text import clip, to_json
@@ -22,8 +23,7 @@ _NOT_IN_A_COOKIE = re.compile(r"[\x00-\x20;\x7f]")
 _METHOD_OVERRIDE = "_method"  # Rails, Laravel and Express read it from the query.
 
 
-@dataclass(frozen=True, slots=True)
-class Base:
+class Base(Struct, frozen=True):
     """The server URL that each operation's path is appended to."""
 
     origin: str
@@ -33,14 +33,13 @@ class Base:
     """Whether a path value may hold a slash."""
 
 
-@dataclass(slots=True)
-class Fixed:
+class Fixed(Struct):
     """What the configuration puts in a request. The values of `query` and `path` are percent-encoded."""
 
-    headers: dict[str, str] = field(default_factory=dict)
-    query: dict[str, str] = field(default_factory=dict)
-    path: dict[str, str] = field(default_factory=dict)
-    cookies: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = {}
+    query: dict[str, str] = {}
+    path: dict[str, str] = {}
+    cookies: dict[str, str] = {}
 
 
 async def build_request(endpoint: Endpoint, call: Call, base: Base, fixed: Fixed) -> Request:

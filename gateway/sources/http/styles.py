@@ -34,6 +34,8 @@ def scalar(value: Any) -> str:
 
 def joined(name: str, value: Any, style: str, explode: bool, encode: Escape) -> str:
     """One string, as in a path or header."""
+    if style == "simple" and isinstance(value, str):
+        return encode(value)
     if style == "label":
         return "." + ("." if explode else ",").join(_items(value, explode, encode))
     if style == "matrix":

@@ -1,7 +1,9 @@
 """In whose name a connection speaks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rushlight.gateway.sources.credentials.base import Credential
 
@@ -15,11 +17,10 @@ class Account:
     """The latest, which each request carries."""
 
 
-@dataclass(frozen=True, slots=True)
-class Acting:
+class Acting(Struct, frozen=True):
     """By default, in the gateway's own name, with all the credentials that the operator gave it."""
 
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = {}
     """They name the caller."""
     without_login: bool = False
     account: Account | None = None

@@ -6,9 +6,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
+
+import msgspec
+from msgspec import Struct
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
@@ -43,15 +45,14 @@ class Hung(ConnectionLost):
     """The upstream is running, but answers nothing."""
 
 
-@dataclass(eq=False, slots=True)
-class PendingRequest:
+class PendingRequest(Struct, eq=False):
     """Sent and not yet answered. Only one made for a caller (`is_call`) gets progress or questions."""
 
     id: int
     is_call: bool
     headers: Mapping[str, str]
     is_probe: bool = False
-    events: deque[JsonObject | Exception] = field(default_factory=deque)
+    events: deque[JsonObject | Exception] = msgspec.field(default_factory=deque)
     """Its progress and questions, and at last its result or failure. A queue would cost each call more."""
     _arrived: asyncio.Future[None] | None = None
 

@@ -3,11 +3,11 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.errors import Quote, ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -46,8 +46,7 @@ _NOT_AS_LISTED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     """How an operation's call is put to the upstream, and its answer read."""
 
     method: str
@@ -56,8 +55,7 @@ class Route:
     result: Callable[[JsonObject], Result]
 
 
-@dataclass(frozen=True, slots=True)
-class _Held:
+class _Held(Struct, frozen=True):
     """A handshake-era call that waits for the person's answer."""
 
     connection: Connection
@@ -142,26 +140,19 @@ class CallForwarder:
         return ToolError("unavailable", message, retryable=retryable(fate, safe=read_only))
 
     async def _begin(self, route: Route, call: Call) -> Result | Question:
-        who = with_caller({}, self._settings.caller_headers, call.caller)
-        params = route.params(call.arguments) | {"_meta": call.trace}
         # Without a state, the answers are to no question that this upstream asked.
         answers, state = (call.answers, call.state.removeprefix(_THEIRS)) if call.state else ({}, "")
         has_begun = bool(call.state)
-
-        async def send(params: JsonObject, account: Account | None) -> Result | Question:
-            if account:
-                connection = await self._supervisor.for_account(account, who)
-            else:
-                connection = await self._supervisor.for_caller(call.caller, who)
-            headers = {**call.trace, **who}
-            request = connection.begin(route.method, params, headers, route.schema, can_ask=call.can_ask)
-            return await self._follow(route, connection, request, call, account)
-
+        who = with_caller({}, self._settings.caller_headers, call.caller)
+        send = self._send if self._accounts is None else self._send_as_caller
         while True:
-            further = {"inputResponses": dict(answers), "requestState": state}
+            params = route.params(call.arguments) | {"_meta": call.trace}
+            if answers:
+                params["inputResponses"] = dict(answers)
+            if state:
+                params["requestState"] = state
             try:
-                this_round = params | {key: value for key, value in further.items() if value}
-                outcome = await self._as_caller(call.caller, partial(send, this_round))
+                outcome = await send(route, call, params, who)
             except (ConnectionLost, ToolError) as error:
                 if has_begun:  # An earlier round was sent, and may have done a part of the work.
                     raise ConnectionLost(str(error), advice=getattr(error, "advice", None)) from None
@@ -171,18 +162,34 @@ class CallForwarder:
             answers, state, has_begun = {}, (outcome.state or "").removeprefix(_THEIRS), True
             await asyncio.sleep(_PAUSE_SECONDS)
 
-    async def _as_caller(
-        self, caller: Caller, send: Callable[[Account | None], Awaitable[Result | Question]]
+    async def _send(
+        self,
+        route: Route,
+        call: Call,
+        params: JsonObject,
+        who: dict[str, str],
+        account: Account | None = None,
+    ) -> Result | Question:
+        if account:
+            connection = await self._supervisor.for_account(account, who)
+        else:
+            connection = await self._supervisor.for_caller(call.caller, who)
+        headers = {**call.trace, **who}
+        request = connection.begin(route.method, params, headers, route.schema, can_ask=call.can_ask)
+        return await self._follow(route, connection, request, call, account)
+
+    async def _send_as_caller(
+        self, route: Route, call: Call, params: JsonObject, who: dict[str, str]
     ) -> Result | Question:
         """A 401 says that nothing was done, so even a write is sent again with a renewed credential."""
-        if self._accounts is None:
-            return await send(None)
+        assert self._accounts is not None
+        caller = call.caller
         refused = None
         while True:
             account = await self._accounts.of(caller, refused)
             credential = account.credential
             try:
-                return await send(account)
+                return await self._send(route, call, params, who, account)
             except CredentialRefused:
                 pass
             except UpstreamError as error:

@@ -35,6 +35,7 @@ _MIN_SILENT_SECONDS = 5  # A loaded machine can hold up a healthy server for a f
 _RETIRE_SECONDS = 1
 _GUESTS = "guests"  # No caller has this identity.
 _SHARED = (None, _GUESTS)
+_AS_ITSELF, _AS_A_GUEST = Acting(), Acting(without_login=True)
 
 
 @dataclass(slots=True)
@@ -118,23 +119,20 @@ class Supervisor:
     async def for_listing(self) -> Connection:
         """Raises `ConnectionLost`."""
         self.has_login()  # Noted now, in case its folder is removed later.
-        return await self._connection(None, Acting(), for_call=False)
+        return await self._connection(None, _AS_ITSELF, for_call=False)
 
     async def for_caller(self, caller: Caller, headers: Mapping[str, str]) -> Connection:
         """`headers` name the caller. Raises `ConnectionLost`, or `ToolError` when there is no room."""
         per_caller, without_login = self._settings.per_caller, self._settings.withholds_login_from(caller)
-        if self.has_login() and without_login:
-            shared = partial(self._connection, _GUESTS, Acting(without_login=True))
-        else:
-            shared = partial(self._connection, None, Acting())
+        owner, acting = (_GUESTS, _AS_A_GUEST) if self.has_login() and without_login else (None, _AS_ITSELF)
         if per_caller is False:
-            return await shared()
+            return await self._connection(owner, acting)
         if per_caller is None:
             if caller.identity == self._local and not self._has_other_callers:
                 self._has_local_state = True  # One person needs no second process.
-                return await shared()
+                return await self._connection(owner, acting)
             if isinstance(self._settings.mcp, str) and not self._has_sessions():
-                connection = await shared()
+                connection = await self._connection(owner, acting)
                 if not connection.transport.keeps_state:
                     return connection
             self._admit_other_callers()

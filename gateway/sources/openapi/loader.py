@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,7 @@ _SLOWER = 10  # About how much longer a byte of YAML, or of gzip, takes than one
 _decode_head = msgspec.msgpack.Decoder(Head).decode
 
 
-@dataclass(slots=True)
-class Compiled:
+class Compiled(msgspec.Struct):
     """A `Head`, unpacked, with its body, which stays compressed until an operation is defined."""
 
     inputs: list[Input]

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -160,8 +160,8 @@ class OpenApiSource(Source):
         except SourceError as error:
             return str(error)
 
-    async def _call(self, endpoint: Endpoint, call: Call) -> Result:
-        return await self._client.call(endpoint, call)
+    def _call(self, endpoint: Endpoint, call: Call) -> Awaitable[Result]:
+        return self._client.call(endpoint, call)
 
     @cached_property
     def _client(self) -> "OpenApiClient":

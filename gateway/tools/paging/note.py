@@ -1,6 +1,6 @@
 """What a reply's note says of a list that goes on: `next_page`, `total`, or that there is no way on."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -33,7 +33,11 @@ _OF_A_LIST = (
 
 def may_be_a_page(paging: Paging, result: Result) -> bool:
     """A quick test, which spares most results from being parsed."""
-    if result.is_error or paging.table.whole or not (paging.operation.read_only or paging.parameters.moving):
+    if (
+        result.is_error
+        or paging.table.whole
+        or not (paging.operation.read_only or paging.parameters.can_move)
+    ):
         return False
     if paging.is_expected or paging_headers(result.headers):
         return True
@@ -47,8 +51,7 @@ def may_be_a_page(paging: Paging, result: Result) -> bool:
     return False
 
 
-@dataclass(frozen=True, slots=True)
-class PageNotes:
+class PageNotes(Struct, frozen=True):
     """For one request."""
 
     reader: Reader

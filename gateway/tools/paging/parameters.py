@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import facets, fields_of, sequence, type_names
@@ -24,17 +26,15 @@ def whole_number(value: Any) -> int | None:
     return value if type(value) is int else None
 
 
-@dataclass(frozen=True, slots=True)
-class Position:
+class Position(Struct, frozen=True):
     """The call that gives one page."""
 
     arguments: JsonObject
-    carried: Mapping[str, str] = field(default_factory=dict)
+    carried: Mapping[str, str] = {}
     """The query parameters that the document lacks."""
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     """A place among the arguments. One with no `schemas` is not declared, and is carried."""
 
     path: Path
@@ -85,8 +85,7 @@ class Parameter:
         return value if (number := whole_number(value)) is None else number
 
 
-@dataclass(frozen=True, slots=True)
-class Parameters:
+class Parameters(Struct, frozen=True):
     """By role. One argument may have two: `after` takes a cursor or an id, whichever the reply offers."""
 
     page: Parameter | None = None
@@ -94,6 +93,10 @@ class Parameters:
     cursor: Parameter | None = None
     after: Parameter | None = None
     size: Parameter | None = None
+
+    @property
+    def can_move(self) -> bool:
+        return bool(self.page or self.offset or self.cursor or self.after)
 
     @property
     def moving(self) -> list[Parameter]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -80,8 +79,7 @@ def list_paths(envelope: Envelope, operation_name: str) -> list[Path]:
     return found if best[-1] else found[:1]
 
 
-@dataclass(slots=True)
-class Signs:
+class Signs(msgspec.Struct):
     """The values around a list, from the body and the headers, by their plain names."""
 
     values: dict[str, Any]

@@ -1,9 +1,11 @@
 """Whether a list goes on after a page, and the call that gives the next one."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rushlight.catalogue.operation import Operation
 from rushlight.catalogue.schemas.structure import fields_of
@@ -31,8 +33,7 @@ _FROM_ZERO = re.compile(
 _FROM_ONE = re.compile(r"\b(1|one)[- ](based|indexed)|\b(start\w*|begin\w*) (at|from|with) (1|one)\b", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Earlier:
+class Earlier(Struct, frozen=True):
     """What the pages before this one showed."""
 
     count: int | None = None
@@ -42,8 +43,7 @@ class Earlier:
     """One of them named its successor, so a page that names none is the last."""
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(Struct, frozen=True):
     """With neither `next` nor `doubt`, it is the last."""
 
     items: memoryview

@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
 
 import msgspec
 
@@ -31,8 +30,7 @@ _NOTHING = re.compile(rb'(?:[\[\]{},]|null|"[^"]*":)*+')  # As in `[null]`, or `
 _SELECTED_NOTHING_BYTES = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Reader:
+class Reader(msgspec.Struct, frozen=True):
     """Who is reading, and how their client spells the next call."""
 
     owner: str

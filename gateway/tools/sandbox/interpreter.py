@@ -4,10 +4,11 @@ import asyncio
 import os
 import signal
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.text import clip
 
@@ -27,8 +28,7 @@ _ADVICE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     """The script waits for `call`, `call_all` or `call_each`."""
 
     function: str
@@ -37,8 +37,7 @@ class Step:
     """As JSON."""
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     """The script's value as text, or None if it has none."""
 
     text: str | None

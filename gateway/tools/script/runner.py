@@ -1,9 +1,8 @@
 """Runs a script, from its start or from a pause, until it has a value, fails or has to ask."""
 
 import asyncio
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -102,7 +101,7 @@ async def _pause(
             f"A script asks the user at most {_MAX_PAUSES} times. Use call_each, which asks once for all."
         )
         raise ToolError("too_large", message)
-    kept = structs.replace(
+    kept = replace(
         state,
         pauses=state.pauses + 1,
         printed=state.printed + interpreter.printed,

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
@@ -27,8 +29,7 @@ _AUTHORIZED_AT_ONCE = 50
 _MAX_VALUES = 300_000  # In one step's arguments, by their punctuation. More would hold up other callers.
 
 
-@dataclass(slots=True)
-class _Inner:
+class _Inner(Struct):
     position: int
     request: ToolRequest
     call: AuthorizedCall

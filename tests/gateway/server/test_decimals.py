@@ -9,7 +9,7 @@ import pytest
 from rushlight.catalogue.text import encode_json, from_json
 from rushlight.gateway import McpApp
 from rushlight.gateway.gateway import Gateway
-from rushlight.gateway.server import protocol
+from rushlight.gateway.server import tool_calls
 from rushlight.gateway.server.explorer import page
 from rushlight.gateway.server.http.app import HttpApp
 from rushlight.policies.caller import Caller
@@ -23,12 +23,12 @@ HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "app
 LEGACY = {"Mcp-Protocol-Version": "2025-11-25"}
 ECHOING = """
 from rushlight.gateway import Gateway, Registry, serve
-from rushlight.gateway.server import protocol
+from rushlight.gateway.server import tool_calls
 
 async def echo(snapshot, context, tool, arguments):
     return {"content": [], "structuredContent": arguments}
 
-protocol.dispatch = echo
+tool_calls.dispatch = echo
 serve(Gateway({"own": Registry()}))
 """
 
@@ -40,7 +40,7 @@ def echoing(monkeypatch):
     async def echo(snapshot, context, tool, arguments):
         return {"content": [], "structuredContent": arguments}
 
-    monkeypatch.setattr(protocol, "dispatch", echo)
+    monkeypatch.setattr(tool_calls, "dispatch", echo)
     monkeypatch.setattr(page, "dispatch", echo)
 
 

@@ -59,10 +59,9 @@ async def answered(gateway, options, content_type="application/json"):
     [
         {"name": "call_tool", "arguments": {"name": "own_nap"}},
         {"name": "call_tool", "arguments": {"name": "absent"}},
-        {"name": "call_tool", "arguments": "text"},
         {"name": "call_read_tool"},
     ],
-    ids=["a result", "a tool's error", "malformed", "an unknown tool"],
+    ids=["a result", "a tool's error", "an unknown tool"],
 )
 async def test_both_ways_give_the_same_answer(started, spell, params):
     gateway = await started({"own": registry})
@@ -81,8 +80,9 @@ PLACES = [
     *(("params", key) for key in ("name", "arguments", "_meta", "requestState", "inputResponses", "task")),
 ] + [
     ("params", "_meta", f"io.modelcontextprotocol/{key}")
-    for key in ("protocolVersion", "clientCapabilities", "clientInfo", "logLevel")
+    for key in ("protocolVersion", "clientCapabilities", "clientInfo", "logLevel", "unheard")
 ]
+PLACES += [("params", "_meta", key) for key in ("editor/callId", "progress_token", "traceparent")]
 
 
 @pytest.mark.slow

@@ -1,13 +1,13 @@
 """What an API learns of the caller."""
 
 import asyncio
-from dataclasses import replace
 from functools import partial
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from rushlight.catalogue.errors import ToolError
