@@ -21,7 +21,7 @@ from rushlight.gateway.outbound.messages import (
     Response,
     body_limit,
 )
-from rushlight.gateway.system.byte_budget import charge, stop_reading
+from rushlight.gateway.system.byte_budget import FREE_BYTES, charge, stop_reading
 
 HEADER_BYTES = 65_536  # aiohttp's 8,190 is less than some real Content-Security-Policy headers.
 
@@ -76,10 +76,12 @@ class AiohttpTransport:
 
     async def send(self, request: Request, max_bytes: int) -> Response:
         stop_reading()  # This call may have read an earlier reply, as before a retry.
+        scheme, _, authority = request.origin.partition("://")
+        path, _, query = request.target.partition("?")
         try:
             reply = await self._session.request(
                 request.method,
-                URL(request.origin + request.target, encoded=True),
+                URL.build(scheme=scheme, authority=authority, path=path, query_string=query, encoded=True),
                 headers=request.headers,
                 data=request.body,
                 allow_redirects=False,
@@ -91,7 +93,8 @@ class AiohttpTransport:
             try:
                 return await _read(reply, body_limit(reply.status, max_bytes), request.listening)
             finally:
-                reply.release()  # This closes a connection that was not read to its end.
+                if not reply.closed:
+                    reply.release()  # This closes a connection that was not read to its end.
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _failure(error, self._connect_seconds) from None
 
@@ -130,10 +133,14 @@ async def _read(reply: aiohttp.ClientResponse, limit: int, listening: Listening 
     for name, value in reply.headers.items():
         name = name.lower()
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    content = reply.content
+    is_whole = content.is_eof() and "content-length" in headers and "content-encoding" not in headers
+    if is_whole and content.total_bytes <= min(limit, FREE_BYTES):  # Most replies come with their head.
+        return Response(reply.status, headers, content.read_nowait())
     body = io.BytesIO()  # It grows in place, and gives up its bytes without a copy.
     inflater = None
     events = EventStream.of(listening, headers)
-    while chunk := await (_listen(reply, events) if events else reply.content.readany()):
+    while chunk := await (_listen(reply, events) if events else content.readany()):
         inflater = inflater or Inflater.of(headers.get("content-encoding", ""))
         for count, piece in enumerate(inflater.feed(chunk) if inflater else (chunk,)):
             if events := events or (None if body.tell() else EventStream.of(listening, headers, piece)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -50,7 +51,12 @@ async def _envelope(data: bytes) -> Envelope | None:
 
 def paging_headers(headers: Mapping[str, str]) -> list[str]:
     """The names of those that may speak of paging."""
-    return list(filter(_PAGING_HEADER.search, headers))
+    return list(filter(_is_paging_header, headers))
+
+
+@lru_cache(maxsize=256)
+def _is_paging_header(name: str) -> bool:
+    return _PAGING_HEADER.search(name) is not None
 
 
 def list_paths(envelope: Envelope, operation_name: str) -> list[Path]:
