@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Protocol
 
 from rushlight.gateway.config.events import AuditSettings
@@ -28,7 +28,9 @@ class EventEmitter:
         self.keeps_arguments = any(sink.keeps_arguments for sink in audits)
 
     def observe(self, event: RequestEvent) -> AbstractContextManager[None]:
-        # One sink is usual, and an `ExitStack` costs more than its work.
+        # None or one is usual, and an `ExitStack` costs more than its work.
+        if not self._sinks:
+            return nullcontext()
         return self._sinks[0].observe(event) if len(self._sinks) == 1 else self._nested(event)
 
     def emit(self, event: RequestEvent) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from rushlight.catalogue.text import clip
+from rushlight.gateway.tools.sandbox.rewriting import rewritten
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMontySession, MontyError
@@ -66,8 +67,13 @@ class Interpreter:
         return self._printed.output
 
     async def start(self, code: str) -> Step | Finished:
-        await self._session.feed_run(_prelude())
-        return await self._until_step(self._session.feed_start(code, print_callback=self._printed))
+        """Also raises `invalid_arguments`, for code that cannot run."""
+        prelude = self._session.feed_run(_prelude())
+        try:
+            program = rewritten(code)  # Meanwhile, the worker runs the prelude.
+        finally:
+            await prelude
+        return await self._until_step(self._session.feed_start(program, print_callback=self._printed))
 
     async def restore(self, state: bytes) -> Step | Finished:
         """`state` must come from `dump`: the interpreter trusts it."""

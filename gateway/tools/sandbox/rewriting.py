@@ -50,16 +50,17 @@ def rewritten(code: str) -> str:
         raise ToolError(
             "invalid_arguments", "This code nests too deeply, or is not text. Nothing ran."
         ) from None
-    _check_generators(tree)
+    nodes = list(ast.walk(tree))
+    _check_generators(tree, nodes)
     starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
     pieces, done = [], 0
-    for at, length, text in sorted(_edits(tree, starts), key=lambda edit: edit[0]):
+    for at, length, text in sorted(_edits(tree, nodes, starts), key=lambda edit: edit[0]):
         pieces += [data[done:at], text.encode()]
         done = at + length
     return b"".join([*pieces, data[done:]]).decode()
 
 
-def _edits(tree: ast.Module, starts: list[int]) -> Iterator[_Edit]:
+def _edits(tree: ast.Module, nodes: list[ast.AST], starts: list[int]) -> Iterator[_Edit]:
     """An outer edit comes before an inner one that starts at the same place."""
 
     def span(node: ast.expr | ast.stmt) -> tuple[int, int]:
@@ -72,7 +73,7 @@ def _edits(tree: ast.Module, starts: list[int]) -> Iterator[_Edit]:
     for value in _returned(tree):
         start, end = span(value)
         yield from ((start, 0, "_result(await _awaited(("), (end, 0, ")))"))
-    for node in ast.walk(tree):
+    for node in nodes:
         match node:
             case ast.Await(value=ast.Call(func=ast.Name(id=name))) if name in _CALLS:
                 start, end = span(node)
@@ -109,9 +110,10 @@ def _returned(tree: ast.Module) -> Iterator[ast.expr]:
             pending += ast.iter_child_nodes(node)
 
 
-def _check_generators(tree: ast.Module) -> None:
+def _check_generators(tree: ast.Module, nodes: list[ast.AST]) -> None:
     """The sandbox runs a generator to its end, which could make calls that Python would not."""
-    nodes = list(ast.walk(tree))
+    if not (generators := [node for node in nodes if isinstance(node, ast.GeneratorExp)]):
+        return
     read_whole = {
         id(argument)
         for node in nodes
@@ -119,7 +121,7 @@ def _check_generators(tree: ast.Module) -> None:
         for argument in node.args
     }
     read_whole |= {id(node.value) for node in nodes if isinstance(node, ast.Starred)}
-    loops = [node for node in nodes if isinstance(node, ast.GeneratorExp) and id(node) not in read_whole]
+    loops = [node for node in generators if id(node) not in read_whole]
     if not loops or not _names_in(tree) & set(_CALLS):
         return
     functions = {

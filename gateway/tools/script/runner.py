@@ -8,13 +8,13 @@ from rushlight.catalogue.errors import ToolError
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.text import clip
 from rushlight.gateway.calls import STILL_OPEN, Question, Result, text_block
+from rushlight.gateway.system.deadlines import Deadline
 from rushlight.gateway.tools.approval import CONFIRM, check_approved
 from rushlight.gateway.tools.approval_links import HeldScript, ask_by_link
 from rushlight.gateway.tools.call import still_allowed
 from rushlight.gateway.tools.failures import failure_of
 from rushlight.gateway.tools.request import ToolRequest
 from rushlight.gateway.tools.sandbox.interpreter import Finished, Interpreter, ScriptError, Step
-from rushlight.gateway.tools.sandbox.rewriting import rewritten
 from rushlight.gateway.tools.script import pausing
 from rushlight.gateway.tools.script.state import Batch, ScriptState, Writes
 from rushlight.gateway.tools.script.steps import Steps
@@ -29,7 +29,6 @@ async def run_script(request: ToolRequest, code: str) -> Result | Question:
     """Whatever the outcome, it says which writes were done. Raises `ToolError`."""
     snapshot, context = request.snapshot, request.context
     request.event.arguments = {"code": code}
-    program = rewritten(code)
     # A script that is resumed may have written, so it must never be told to try again.
     is_resumed = context.state is not None
     context.sent_write |= is_resumed
@@ -44,7 +43,7 @@ async def run_script(request: ToolRequest, code: str) -> Result | Question:
         request.event.script, context.completed = state.id, state.writes.completed
         try:
             try:
-                finished = await _run(request, state, interpreter, program)
+                finished = await _run(request, state, interpreter, code)
             except Paused as paused:
                 return await _pause(request, code, state, interpreter, paused)
             return await _deliver(request, state, finished, state.printed + interpreter.printed)
@@ -53,13 +52,13 @@ async def run_script(request: ToolRequest, code: str) -> Result | Question:
             raise _reported(error, state, state.printed + interpreter.printed) from None
 
 
-async def _run(request: ToolRequest, state: ScriptState, interpreter: Interpreter, program: str) -> Finished:
+async def _run(request: ToolRequest, state: ScriptState, interpreter: Interpreter, code: str) -> Finished:
     loop, most = asyncio.get_running_loop(), request.snapshot.limits.script_seconds
     began, failures = loop.time(), dict[str, ToolError]()
     try:
-        async with asyncio.timeout(most - state.seconds):
+        with Deadline(most - state.seconds):
             stop = await (
-                _restore(request, state, interpreter) if state.interpreter else interpreter.start(program)
+                _restore(request, state, interpreter) if state.interpreter else interpreter.start(code)
             )
             steps = Steps(request, state)
             while isinstance(stop, Step):
