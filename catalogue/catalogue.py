@@ -40,7 +40,7 @@ class Catalogue:
     def indexed(cls, indexes: Iterable[SourceIndex]) -> "Catalogue":
         """With all that search needs built now, so that no request waits for it."""
         catalogue = cls(indexes)
-        for part in ("keywords", "features", "speller", "_tagged"):
+        for part in ("keywords", "features", "speller", "source_beginnings", "_tagged"):
             getattr(catalogue, part)
         return catalogue
 
@@ -75,6 +75,11 @@ class Catalogue:
     @cached_property
     def spoken_sources(self) -> dict[str, str]:
         return {squashed(source): source for source in self.indexes}
+
+    @cached_property
+    def source_beginnings(self) -> frozenset[str]:
+        """Every way in which one of `spoken_sources` begins, which rules out most words at once."""
+        return frozenset(name[:end] for name in self.spoken_sources for end in range(1, len(name) + 1))
 
     @cached_property
     def is_mostly_http(self) -> bool:

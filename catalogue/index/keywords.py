@@ -1,5 +1,6 @@
 """BM25F scores over the postings of all source indexes."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -11,6 +12,7 @@ from rushlight.catalogue.index.postings import Postings
 
 K1 = 1.2
 B = 0.4
+_NO_ROWS = slice(0)
 
 Scores = NDArray[np.float32]
 Marks = NDArray[np.uint8]
@@ -33,7 +35,7 @@ class KeywordIndex:
 
         terms = _joined([part.terms for part in parts], np.int64)
         counts = _joined([part.counts for part in parts], np.int32)
-        order = np.argsort(terms)
+        order = np.argsort(terms, kind="stable")  # So that a term's lists are in catalogue order.
         # These are read one number at a time, which costs a fraction as much through a memoryview.
         self._terms = terms[order].data
         self._counts = counts[order].data
@@ -51,22 +53,23 @@ class KeywordIndex:
 
     def holds(self, term: int, place: int) -> bool:
         lists, operations = self._lists(term), self._operations.data
-        for start, count in zip(self._starts[lists], self._counts[lists], strict=True):
-            if operations[start] <= place <= operations[start + count - 1]:  # Each list is sorted.
-                return operations[bisect_left(operations, place, start, start + count)] == place
-        return False
+        at = bisect_right(self._starts, place, lists.start, lists.stop, key=operations.__getitem__) - 1
+        if at < lists.start:
+            return False
+        start = self._starts[at]
+        return operations[bisect_right(operations, place, start, start + self._counts[at]) - 1] == place
 
     def match(self, terms: Iterable[int]) -> tuple[Scores, Marks]:
         """For each operation, its score, and the marks of the fields in which it holds any of `terms`."""
         scores, marks = np.zeros(self.size, np.float32), np.zeros(self.size, np.uint8)
         for term in dict.fromkeys(terms):
-            rows = self._rows(term)
-            holders = self._operations[rows].astype(np.intp)  # Or each use as an index converts it.
-            if not len(holders):
+            if (rows := self._rows(term)) is _NO_ROWS:
                 continue
-            rarity = np.float32(np.log1p((self.size - len(holders) + 0.5) / (len(holders) + 0.5)))
-            scores[holders] += rarity * self._saturated[rows]
-            marks[holders] |= self._marks[rows]
+            holders = self._operations[rows].astype(np.intp)  # Or each use as an index converts it.
+            rarity = math.log1p((self.size - len(holders) + 0.5) / (len(holders) + 0.5))
+            np.add.at(scores, holders, self._saturated[rows] * rarity)
+            if len(marked := (found := self._marks[rows]).astype(np.bool_).nonzero()[0]):
+                marks[holders[marked]] |= found[marked]
         return scores, marks
 
     def _lists(self, term: int) -> slice:
@@ -77,7 +80,7 @@ class KeywordIndex:
         lists = self._lists(term)
         low, high = lists.start, lists.stop
         if high == low:
-            return slice(0)
+            return _NO_ROWS
         if high - low == 1:
             return slice(self._starts[low], self._starts[low] + self._counts[low])
         starts, counts = np.asarray(self._starts[lists]), np.asarray(self._counts[lists])

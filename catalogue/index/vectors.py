@@ -1,6 +1,6 @@
 """One small vector for each operation, and cosines against a query's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ Rows = NDArray[np.int8]
 """Unit vectors, each times `SCALE`."""
 
 SCALE = 400  # Components of a sentence vector stay below 0.3, and a rare larger one is clipped.
+_BATCH = 4_096
 
 
 class Embedder(Protocol):
@@ -47,11 +48,13 @@ def quantised(vector: Vector) -> Rows:
 
 
 class Vectors:
-    """`parts` are the rows of each source index, in catalogue order."""
+    """`rows` has one for each operation, in catalogue order."""
 
-    def __init__(self, parts: Sequence[Rows]) -> None:
-        self.rows = np.concatenate(parts)
-        self._signs = np.ascontiguousarray(_signs(self.rows).T)
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        # In batches, since comparing makes a copy as large as the rows.
+        batches = [_signs(rows[at : at + _BATCH]) for at in range(0, len(rows), _BATCH)]
+        self._signs = np.ascontiguousarray(np.concatenate(batches).T)
 
     def cosines(self, query: Vector, places: NDArray[np.intp] | slice) -> Scores:
         # Not a matrix product: BLAS would wake its threads, and round each row by its neighbours.

@@ -57,6 +57,8 @@ def _by_name(text: str, catalogue: Catalogue) -> dict[int, float]:
         if squashed(catalogue.operations[place].name).endswith(wanted):
             found[place] = 1
     for cut in range(1, len(wanted)):
+        if wanted[:cut] not in catalogue.source_beginnings:
+            break
         if source := catalogue.spoken_sources.get(wanted[:cut]):
             span = catalogue.spans[source]
             for place in (span.start + np.flatnonzero(keys[span] == name_key(wanted[cut:]))).tolist():
@@ -67,6 +69,8 @@ def _by_name(text: str, catalogue: Catalogue) -> dict[int, float]:
 
 def _by_route_in(text: str, catalogue: Catalogue) -> dict[int, float]:
     """`[source] [METHOD] /path`. The brackets that end a path such as `/delta()` are part of it."""
+    if "/" not in text and text.islower():
+        return {}
     text = text.strip("`'\"")
     if text.startswith("("):
         text = text[1:].removesuffix(")")

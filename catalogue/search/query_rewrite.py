@@ -109,7 +109,7 @@ def _sources_among(
     bare = [squashed(piece.removesuffix("'s").strip(",?!\"'")) for piece in pieces]
     named: dict[str, float] = {}
     spent: set[int] = set()
-    for start in range(len(bare)):
+    for start in [at for at, word in enumerate(bare) if not word or word in catalogue.source_beginnings]:
         for end in range(start + 1, min(start + _MAX_SOURCE_WORDS, len(bare)) + 1):
             source = catalogue.spoken_sources.get("".join(bare[start:end]))
             if source and (mask is None or mask[catalogue.spans[source]].any()):

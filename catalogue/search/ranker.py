@@ -68,7 +68,7 @@ class Ranking(Struct, frozen=True):
         """Places in the catalogue, ties in catalogue order. Sorts little more than is read."""
         read = 0
         while len(best := _best(self.scores, expected)) > read:
-            yield from best[np.argsort(-self.scores[best], kind="stable")][read:].tolist()
+            yield from best[(-self.scores[best]).argsort(kind="stable")][read:].tolist()
             read, expected = len(best), 16 * max(expected, len(best))
 
 
@@ -169,8 +169,12 @@ def _add_cosines(scores: Scores, semantic: SemanticIndex, sentence: str) -> Vect
 def _best(scores: Scores, count: int) -> NDArray[np.intp]:
     """The places of the `count` best hits and of any that tie with them, in catalogue order."""
     hits = scores > -np.inf
-    finite = scores if hits.all() else scores[hits]  # Partitioning is slow among many equal values.
-    return np.flatnonzero(scores >= np.partition(finite, -count)[-count] if len(finite) > count else hits)
+    # Partitioning is slow among many equal values.
+    finite = scores.copy() if np.count_nonzero(hits) == len(hits) else scores[hits]
+    if len(finite) > count:
+        finite.partition(-count)
+        hits = scores >= finite[-count]
+    return hits.nonzero()[0]
 
 
 def _never(word: str) -> bool:

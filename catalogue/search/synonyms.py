@@ -19,8 +19,9 @@ def api_words(words: Sequence[str]) -> dict[str, list[str]]:
     meanings: dict[str, list[str]] = {}
     start = 0
     while start < len(terms):
-        phrases = (terms[start : start + size] for size in range(_LONGEST_PHRASE, 0, -1))
-        phrase = next((phrase for phrase in phrases if phrase in thesaurus), terms[start : start + 1])
+        phrase = terms[start : start + _LONGEST_PHRASE]
+        while len(phrase) > 1 and phrase not in thesaurus:
+            phrase = phrase[:-1]
         if phrase in thesaurus:
             meanings |= dict.fromkeys(words[start : start + len(phrase)], thesaurus[phrase])
         start += len(phrase)

@@ -79,6 +79,14 @@ class SharesSchemas(Protocol):
         """It differs whenever `describe` would say something else of the same operations."""
 
 
+@runtime_checkable
+class Skims(Protocol):
+    """A source's `define` may offer this short cut, if a whole definition would be slow for a search."""
+
+    def skim(self, operation: Operation) -> tuple[JsonObject, JsonObject | None]:
+        """Its `input_schema` and `returns`, for a reader that follows references and walks no `$defs`."""
+
+
 class Skipped(Struct, frozen=True):
     """Something that a source has but cannot serve. The operator is told why, and the rest still loads."""
 

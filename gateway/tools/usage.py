@@ -8,6 +8,7 @@ from rushlight.catalogue.operation import JsonObject, Operation
 from rushlight.catalogue.schemas.args_line import args_line
 from rushlight.catalogue.schemas.brief import shape
 from rushlight.gateway.calls import FILE_HINT
+from rushlight.gateway.sources.base import Skims
 from rushlight.gateway.tools.snapshot import ServedSource, Snapshot
 
 logger = logging.getLogger("rushlight")
@@ -26,16 +27,25 @@ def usage(snapshot: Snapshot, operation: Operation, args_bytes: int, returns_byt
     if (lines := known.get(key)) is None:
         if len(known) >= _MAX_REMEMBERED:
             del known[next(iter(known))]
-        lines = known[key] = _write(snapshot, operation, args_bytes, returns_bytes)
+        lines = known[key] = _write(snapshot, operation, bool(fixed), args_bytes, returns_bytes)
     return lines
 
 
-def _write(snapshot: Snapshot, operation: Operation, args_bytes: int, returns_bytes: int) -> JsonObject:
+def _write(
+    snapshot: Snapshot, operation: Operation, has_fixed: bool, args_bytes: int, returns_bytes: int
+) -> JsonObject:
     lines: JsonObject = {}
     try:
-        definition = snapshot.prepare(operation).definition
-        lines["args"] = args_line(definition.input_schema, args_bytes, FILE_HINT)
-        returned = definition.returns() if definition.returns else None
+        define = snapshot.served[operation.source].loaded.define
+        if isinstance(define, Skims):
+            arguments, returned = define.skim(operation)
+            if has_fixed:
+                arguments = snapshot.prepare(operation).definition.input_schema
+        else:
+            definition = snapshot.prepare(operation).definition
+            arguments = definition.input_schema
+            returned = definition.returns() if definition.returns else None
+        lines["args"] = args_line(arguments, args_bytes, FILE_HINT)
         if returned and (returns := shape(returned, returns_bytes)):
             lines["returns"] = returns
     except Exception:

@@ -73,14 +73,8 @@ class Indexer:
         if self._found is None or not len(catalogue):
             return None
         files, cache = self._found
-        indexes, parts = _filled(catalogue), []
-        for index in indexes:
-            if (rows := cache.find(index)) is None:
-                return None
-            parts.append(rows)
-        vectors = Vectors(parts)
-        cache.hold_only(indexes, vectors.rows)
-        return SemanticIndex(self._model(files), vectors)
+        rows = cache.joined(_filled(catalogue))
+        return None if rows is None else SemanticIndex(self._model(files), Vectors(rows))
 
     def _embed_all(self, catalogue: Catalogue, threads: int, advance: Advance, stop: threading.Event) -> None:
         assert self._found

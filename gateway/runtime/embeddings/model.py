@@ -1,5 +1,6 @@
 """A sentence model in ONNX."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from rushlight.gateway.runtime.embeddings.session import open_session
 from rushlight.gateway.system.cache import Cache
 
 _MAX_TOKENS = 96
+_ZEROS, _ONES = np.zeros((1, _MAX_TOKENS), np.int64), np.ones((1, _MAX_TOKENS), np.int64)
 
 
 class SentenceModel:
@@ -35,10 +37,11 @@ class SentenceModel:
     def embed_once(self, text: str) -> Vector:
         """One text at a time: a quantised model's output depends on the rest of its batch."""
         ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = np.s_[:, : ids.size]
+        feed = {"input_ids": ids, "attention_mask": _ONES[tokens], "token_type_ids": _ZEROS[tokens]}
         output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        pooled = output.mean(0) if output.ndim == 2 else output
-        vector: Vector = (pooled / (np.linalg.norm(pooled) or 1)).astype(np.float32)
+        pooled = np.add.reduce(output) / len(output) if output.ndim == 2 else output
+        vector: Vector = (pooled / (math.sqrt(pooled.dot(pooled)) or 1)).astype(np.float32, copy=False)
         return vector
 
     def _is_word(self, word: str) -> bool:

@@ -52,10 +52,19 @@ class VectorCache:
         if self._cache.write(key, b"".join(digests), rows.tobytes()):
             self._cache.write(self._pointer(index), key.encode())
 
-    def hold_only(self, indexes: Collection[SourceIndex], rows: Rows) -> None:
-        """`rows` are those of `indexes`, end to end. Views of them take no memory of their own."""
-        ends = np.cumsum([len(index.operations) for index in indexes])
-        self._held = dict(zip(indexes, np.split(rows, ends[:-1]), strict=True))
+    def joined(self, indexes: Collection[SourceIndex]) -> Rows | None:
+        """Their rows end to end, or None if any are missing. From then on, only views of these are held."""
+        whole, views, start = None, {}, 0
+        for index in indexes:
+            if (rows := self.find(index)) is None:
+                return None
+            if whole is None:
+                whole = np.empty((sum(len(each.operations) for each in indexes), rows.shape[1]), np.int8)
+            view = whole[start : (start := start + len(rows))]
+            view[:] = rows
+            self._held[index] = views[index] = view  # At once, so that the rows are never all held twice.
+        self._held = views
+        return whole
 
     def _read(self, key: str) -> tuple[bytes, Rows] | None:
         if not (stored := self._cache.read(key)) or not stored[0]:

@@ -20,7 +20,7 @@ class BodyArgument:
 
     def __init__(self, payload: Payload, converter: Converter, lookup: Lookup) -> None:
         self._converter, self._partial = converter, payload.partial
-        self.definitions: JsonObject = {}
+        self.definitions = converter.no_definitions()
         schema = self._converted(payload)
         if payload.description:
             schema["description"] = payload.description

@@ -3,10 +3,10 @@
 import hashlib
 import re
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -27,7 +27,7 @@ from rushlight.gateway.sources.openapi.document.compiled import (
     Contents,
     Span,
 )
-from rushlight.gateway.sources.openapi.document.families import Lookup
+from rushlight.gateway.sources.openapi.document.converters import PoolingConverter, SkimmingConverter
 from rushlight.gateway.sources.openapi.document.schemas import Converter, Use
 from rushlight.gateway.sources.openapi.document.values import is_true
 from rushlight.gateway.sources.openapi.relaxations import relaxations
@@ -41,6 +41,7 @@ Send = Callable[[Endpoint, Call], Awaitable[Result]]
 _RETURNS_HOPS = 3  # A brief shows only the top levels of a result.
 _SHARED_BYTES = 200
 _decode_compiled = msgspec.json.Decoder(CompiledOperation).decode
+_lately_skimmed: "deque[_OpenDocument]" = deque(maxlen=8)  # No definition keeps these open.
 
 
 class DefinitionBuilder:
@@ -57,6 +58,12 @@ class DefinitionBuilder:
 
     def __call__(self, operation: Operation) -> Definition:
         return self._document().define(operation)
+
+    def skim(self, operation: Operation) -> tuple[JsonObject, JsonObject | None]:
+        if (document := self._document()) in _lately_skimmed:
+            _lately_skimmed.remove(document)
+        _lately_skimmed.append(document)
+        return document.skim(operation)
 
     def compiled(self, operations: Iterable[Operation]) -> Iterator[CompiledOperation]:
         """Far cheaper than their definitions, since no schema is converted."""
@@ -91,24 +98,6 @@ class DefinitionBuilder:
         document = self._in_use() or self._open()
         self._in_use = weakref.ref(document)
         return document
-
-
-class _PoolingConverter(Converter):
-    """Gathers every definition in one pool, so that no operation walks what an earlier one has."""
-
-    def __init__(
-        self, lookup: Lookup, left_out: Literal["readOnly", "writeOnly"], ref_siblings: bool, pool: JsonObject
-    ) -> None:
-        super().__init__(lookup, left_out, ref_siblings)
-        self._pool = pool
-
-    def definitions(self, uses: list[Use], max_hops: int | None = None) -> JsonObject:
-        pending = list(uses)
-        for use in pending:
-            if (key := self._key(use)) not in self._pool:
-                self._pool[key], further = self._definition(use)
-                pending += further
-        return self._pool
 
 
 class _OpenDocument:
@@ -150,8 +139,8 @@ class _OpenDocument:
     def describe(
         self, operations: Iterable[Operation], arguments: JsonObject, results: JsonObject
     ) -> Iterator[Described]:
-        inputs = _PoolingConverter(self._lookup, "readOnly", self._contents.ref_siblings, arguments)
-        outputs = _PoolingConverter(self._lookup, "writeOnly", self._contents.ref_siblings, results)
+        inputs = PoolingConverter(self._lookup, "readOnly", self._contents.ref_siblings, arguments)
+        outputs = PoolingConverter(self._lookup, "writeOnly", self._contents.ref_siblings, results)
         for operation in operations:
             compiled = self.compiled(operation)
             payload = compiled.payload
@@ -186,6 +175,12 @@ class _OpenDocument:
             schema["required"] = required
         schema["additionalProperties"] = False
         return schema, definitions, made
+
+    def skim(self, operation: Operation) -> tuple[JsonObject, JsonObject | None]:
+        compiled = self.compiled(operation)
+        schema, definitions, made = self._input(compiled, self._skimmed_inputs)
+        definitions |= made.definitions if made else {}
+        return _standing_alone(schema, definitions), _returns(compiled.returns, self._skimmed_outputs)
 
     def define(self, operation: Operation) -> Definition:
         compiled = self.compiled(operation)
@@ -254,11 +249,7 @@ class _OpenDocument:
         return {a.name if uses[a.name] == 1 else f"{a.name}__{a.location}": a for a in offered}
 
     def _returns(self, schema: Any) -> JsonObject | None:
-        if not schema:
-            return None
-        uses: list[Use] = []
-        converted = self._outputs.inline(schema, uses)
-        return _standing_alone(converted, self._outputs.definitions(uses, _RETURNS_HOPS))
+        return _returns(schema, self._outputs)
 
     def _lookup(self, ref: str) -> tuple[str, Any] | None:
         if ref not in self._targets:
@@ -276,8 +267,24 @@ class _OpenDocument:
         return Converter(self._lookup, "readOnly", self._contents.ref_siblings)
 
     @cached_property
+    def _skimmed_inputs(self) -> Converter:
+        return SkimmingConverter(self._lookup, "readOnly", self._contents.ref_siblings)
+
+    @cached_property
+    def _skimmed_outputs(self) -> Converter:
+        return SkimmingConverter(self._lookup, "writeOnly", self._contents.ref_siblings)
+
+    @cached_property
     def _outputs(self) -> Converter:
         return Converter(self._lookup, "writeOnly", self._contents.ref_siblings)
+
+
+def _returns(schema: Any, converter: Converter) -> JsonObject | None:
+    if not schema:
+        return None
+    uses: list[Use] = []
+    converted = converter.inline(schema, uses)
+    return _standing_alone(converted, converter.definitions(uses, _RETURNS_HOPS))
 
 
 def _argument_schema(argument: Argument, converter: Converter, uses: list[Use]) -> JsonObject:

@@ -10,7 +10,7 @@ class PartialSchemas:
     """A list is replaced whole, so its items stay as they are. With `nulls`, a null removes a field."""
 
     def __init__(self, definitions: JsonObject, *, nulls: bool) -> None:
-        self.definitions = dict(definitions)
+        self.definitions = definitions.copy()
         """Those given, and the partial ones that the results refer to."""
         self._nulls = nulls
 

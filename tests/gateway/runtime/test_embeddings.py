@@ -180,7 +180,7 @@ def test_eval_scores_lists_misses_and_enforces_a_floor(small, tmp_path):
 def test_rough_cosines_are_near_the_exact_ones():
     rows = np.random.default_rng(1).normal(size=(500, 384)).astype(np.float32)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    vectors = Vectors([quantised(rows[:200]), quantised(rows[200:])])
+    vectors = Vectors(quantised(rows))
 
     assert np.abs(vectors.cosines(rows[0], np.arange(500)) - rows @ rows[0]).max() < 0.01
     assert np.abs(vectors.rough_cosines(rows[0]) - rows @ rows[0]).mean() < 0.07

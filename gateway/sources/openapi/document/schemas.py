@@ -58,6 +58,7 @@ _NAMED_SCHEMAS = frozenset(("properties", "patternProperties", "dependentSchemas
 _COMBINED = ("allOf", "anyOf", "oneOf")
 _NOTES = ("title", "description", "default", "examples", "deprecated")
 _BESIDE_REF = frozenset((*_NOTES, "$ref", "example", "nullable", "x-nullable"))
+_NO_PLACE_FOR_NULL = frozenset(("$ref", "allOf", "not", "const"))
 _BOUNDS = (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum"))
 
 
@@ -118,6 +119,10 @@ class Converter:
                 further += own_uses
             uses = further
         return definitions
+
+    def no_definitions(self) -> JsonObject:
+        """An empty `$defs`, in which to gather what `definitions` gives."""
+        return {}
 
     def convert(self, schema: Any, uses: list[Use], context: Context = _ALONE, place: str = "") -> Any:
         """Adds the references that the result makes to `uses`."""
@@ -330,7 +335,7 @@ def _reconcile_enum(schema: JsonObject) -> None:
 
 
 def _or_null(schema: JsonObject) -> JsonObject:
-    if schema.keys() & {"$ref", "allOf", "not", "const"}:
+    if not _NO_PLACE_FOR_NULL.isdisjoint(schema):
         notes = {key: schema.pop(key) for key in _NOTES if key in schema}
         return notes | {"anyOf": [schema, {"type": "null"}]}
     if "anyOf" in schema:
