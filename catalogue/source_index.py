@@ -13,7 +13,7 @@ from rushlight.catalogue.names import operation_names
 from rushlight.catalogue.operation import Entry, Operation
 from rushlight.catalogue.text import clip, first_sentence
 
-FORMAT = 6  # Raise it whenever the same entries would give another index, or other vectors.
+FORMAT = 7  # Raise it whenever the same entries would give another index, or other vectors.
 SUMMARY_BYTES = 140  # One line of a search page.
 INDEXED_DESCRIPTION = 1_000  # Characters. What comes later is examples and small print.
 INDEXED_NOTES = 2_000
