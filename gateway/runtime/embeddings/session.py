@@ -47,9 +47,18 @@ def _copy(files: ModelFiles, cache: Cache) -> Path:
         _optimise(files.weights, Path(scratch, graph.name), weights.name)
         for path in (weights, graph):  # Replaced, not written over: another process may have them mapped.
             Path(scratch, path.name).chmod(0o600)
+            _flush(Path(scratch, path.name))
             Path(scratch, path.name).replace(path)
     cache.write(key, versions())
     return graph
+
+
+def _flush(path: Path) -> None:
+    """Linux holds a file that was just written in pages of 2 MB, so each token used would map that much."""
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _optimise(original: str, graph: Path, weights_name: str) -> None:

@@ -7,33 +7,17 @@ import asyncio
 import threading
 from collections import deque
 from concurrent.futures import Future
-from typing import IO, Any, TypeVar
 
 import msgspec
 
 from rushlight.gateway.sources.openapi.document.compiled import Job, Outcome
+from rushlight.gateway.sources.openapi.document.worker_pipe import receive, send
 from rushlight.gateway.sources.openapi.document.worker_start import Process, start_worker, stop_worker
 from rushlight.gateway.system.cores import cores
 
 THREAD_BYTES = 400_000  # Of JSON: compiling this much takes less time than starting a worker does.
 IDLE_SECONDS = 1.0
 MAX_WORKERS = 8  # Each may hold a few hundred megabytes, and a container's quota may be far below its cores.
-
-_SIZE_BYTES = 8
-
-T = TypeVar("T")
-
-
-def send(pipe: IO[bytes], message: Any) -> None:
-    """As MessagePack after its length, which is how `receive` finds the end. It blocks until written."""
-    data = msgspec.msgpack.encode(message)
-    pipe.writelines((len(data).to_bytes(_SIZE_BYTES), data))
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes], kind: type[T]) -> T:
-    """Raises `msgspec.DecodeError` if the other side has gone."""
-    return msgspec.msgpack.decode(pipe.read(int.from_bytes(pipe.read(_SIZE_BYTES))), type=kind)
 
 
 class _Worker:

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 from rushlight.gateway.sources.openapi.document.compiled import Job
 from rushlight.gateway.sources.openapi.document.compiler import compile_document
-from rushlight.gateway.sources.openapi.document.pool import receive, send
+from rushlight.gateway.sources.openapi.document.worker_pipe import receive, send
 
 
 def main() -> None:
