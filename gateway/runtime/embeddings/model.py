@@ -41,7 +41,9 @@ class SentenceModel:
         feed = {"input_ids": ids, "attention_mask": _ONES[tokens], "token_type_ids": _ZEROS[tokens]}
         output = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         pooled = np.add.reduce(output) / len(output) if output.ndim == 2 else output
-        vector: Vector = (pooled / (math.sqrt(pooled.dot(pooled)) or 1)).astype(np.float32, copy=False)
+        vector: Vector = (pooled / (math.sqrt(np.add.reduce(pooled * pooled)) or 1)).astype(
+            np.float32, copy=False
+        )
         return vector
 
     def _is_word(self, word: str) -> bool:

@@ -73,5 +73,6 @@ def _options(level: Level) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Texts are too short to gain from more, and spare threads spin.
     options.graph_optimization_level = level
+    options.enable_mem_pattern = False  # It would plan and keep a block for each length of text, to no gain.
     options.log_severity_level = 3
     return options
