@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any
 
 import jsonschema_rs
+from msgspec import Struct
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.budget import Budget
@@ -102,13 +103,14 @@ class Engine:
         return {_KEYWORD: number}
 
 
-class Run:
+class Run(Struct, eq=False):
     """Judges one call's arguments, or values in them. Its methods raise `OverBudget` and `ValueError`."""
 
-    def __init__(self, engine: Engine, size: Size, budget: Budget) -> None:
-        self._engine, self._size, self._budget = engine, size, budget
-        self._verdicts: dict[tuple[int, int], tuple[Any, bool]] = {}  # Holding a value keeps its id its own.
-        self._failure: BaseException | None = None
+    _engine: Engine
+    _size: Size
+    _budget: Budget
+    _verdicts: dict[tuple[int, int], tuple[Any, bool]] = {}  # Holding a value keeps its id its own.
+    _failure: BaseException | None = None
 
     def is_valid(self, value: Any) -> bool:
         engine = self._engine

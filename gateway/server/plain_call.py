@@ -170,7 +170,9 @@ class Channel(msgspec.Struct, eq=False):
         params, abilities = call.params, envelope.abilities
         abilities.tell(context)
         if meta := params.meta:
-            context.progress, context.trace = self.progress, trace_in(meta) or context.trace
+            context.trace = trace_in(meta) or context.trace
+            if "progressToken" in meta:
+                context.progress = self.progress
         try:
             calls = envelope.server.calls
             result = envelope.shaped(

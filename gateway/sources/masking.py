@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.gateway.calls import Blob, Call, Handler, Progress, Question, Result
+from rushlight.gateway.calls import Blob, Call, Handler, Progress, Question, Result, ignore_progress
 from rushlight.gateway.system.masking import has_secrets, mask, mask_steps, masked, masked_steps, masking_for
 from rushlight.gateway.system.steps import Steps, decode_steps, in_turns
 
@@ -16,7 +16,8 @@ _PROSE = frozenset({"description", "summary", "title", "default", "example", "ex
 
 async def run_masked(handler: Handler, call: Call) -> Result | Question:
     """Covers results, questions, progress and errors. Text that a source cuts, it must mask first."""
-    call.progress = partial(_report_masked, call.progress)
+    if call.progress is not ignore_progress:
+        call.progress = partial(_report_masked, call.progress)
     with masking_for(call.caller.identity):
         try:
             outcome = await handler(call)

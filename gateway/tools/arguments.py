@@ -11,6 +11,7 @@ from rushlight.catalogue.text import encode_json, from_json
 from rushlight.gateway.system.steps import Steps, in_turns
 
 _CONTAINERS = (dict, list)
+_SCALARS = frozenset((str, int, float, bool, type(None)))
 _STEP_VALUES = 50_000
 
 
@@ -27,7 +28,7 @@ async def read_arguments(given: Any, max_depth: int) -> JsonObject:
             ) from None
     if not isinstance(given, dict):
         raise ToolError("invalid_arguments", "arguments must be an object of names and values.")
-    if len(given) > _STEP_VALUES or any(isinstance(value, _CONTAINERS) for value in given.values()):
+    if len(given) > _STEP_VALUES or not _SCALARS.issuperset(map(type, given.values())):
         await in_turns(_check_depth(given, max_depth))
     return given
 
@@ -35,9 +36,10 @@ async def read_arguments(given: Any, max_depth: int) -> JsonObject:
 async def operation_arguments(given: Any, schema: JsonObject, max_depth: int) -> JsonObject:
     """Unwraps `{"arguments":{…}}`, one level too deep, where the operation cannot have meant it."""
     arguments = await read_arguments(given, max_depth)
-    inner = arguments.get("arguments")
+    if not isinstance(inner := arguments.get("arguments"), dict):
+        return arguments
     closed = schema.get("additionalProperties") is False and "arguments" not in schema.get("properties", ())
-    return inner if closed and len(arguments) == 1 and isinstance(inner, dict) else arguments
+    return inner if closed and len(arguments) == 1 else arguments
 
 
 def recorded(name: str, arguments: JsonObject) -> bytes:

@@ -114,7 +114,7 @@ async def authorize(
     arguments = await operation_arguments(
         given, prepared.definition.input_schema, snapshot.limits.argument_depth
     )
-    if request.spelling:
+    if request.is_listed and request.spelling:
         arguments = request.spelling.to_real(arguments)
     if prepared.fixed:
         arguments = await _with_fixed(request, prepared, prepared.fixed, arguments)

@@ -1,6 +1,6 @@
 """A tool call by its published name, in either mode, and its reply in MCP's shape."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Coroutine
 from typing import Any, cast
 
 from rushlight.catalogue.errors import ToolError
@@ -31,19 +31,20 @@ class UnlistedTool(Exception):
     """The client named a tool that was never published to it: an error of the protocol, not of a tool."""
 
 
-async def dispatch(
+def dispatch(
     snapshot: Snapshot, context: RequestContext, tool: str, arguments: JsonObject
-) -> JsonObject | Question:
+) -> Coroutine[Any, Any, JsonObject | Question]:
     """A `CallToolResult`, or a question for the person. Raises only `UnlistedTool` and `BadRequest`."""
     action = "call" if context.direct else _ACTIONS.get(tool, "call")
-    event = RequestEvent(context.caller, action, trace=context.trace)
-    request = ToolRequest(snapshot, context, event)
-    if not snapshot.events.is_active:
-        return await _answer(request, tool, arguments)
-    with snapshot.events.observe(event):
+    request = ToolRequest(snapshot, context, RequestEvent(context.caller, action, trace=context.trace))
+    return (_answer_observed if snapshot.events.is_active else _answer)(request, tool, arguments)
+
+
+async def _answer_observed(request: ToolRequest, tool: str, arguments: JsonObject) -> JsonObject | Question:
+    with request.snapshot.events.observe(request.event):
         reply = await _answer(request, tool, arguments)
         if not isinstance(reply, Question):
-            event.size = sum(len(block.get("text", "").encode()) for block in reply["content"])
+            request.event.size = sum(len(block.get("text", "").encode()) for block in reply["content"])
         return reply
 
 
@@ -70,22 +71,29 @@ async def _answer(request: ToolRequest, tool: str, arguments: JsonObject) -> Jso
     return _reply(outcome, is_foreign=event.action in ("call", "read"))
 
 
-async def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Result | Question:
+def _route(request: ToolRequest, tool: str, arguments: JsonObject) -> Awaitable[Result | Question]:
     settings = request.snapshot.settings
     if request.context.direct:
-        return await _call_listed(request, tool, arguments, "")
+        return _call_listed(request, tool, arguments, "")
     if tool == CALL or (tool == CALL_READ and settings.read_tool):
-        request.reads_only, request.select = tool == CALL_READ, _select(arguments)
-        return await _call(request, _name(arguments), _call_arguments(arguments))
+        request.reads_only = tool == CALL_READ
+        request.select = _select(arguments) if "select" in arguments else None
+        return _call(request, _name(arguments), _call_arguments(arguments))
     if tool == SEARCH or (tool == EXPLORE and (request.context.exploring or settings.app)):
         _only(arguments, "query", "limit", "cursor")
         query, cursor = _string(arguments, "query"), _string(arguments, "cursor")
-        return await search(request, query, _limit(arguments.get("limit")), cursor, explain=tool == EXPLORE)
-    if tool == DETAILS:
-        _only(arguments, "name")
-        return Result.of_text(await details(request, _name(arguments)))
+        return search(request, query, _limit(arguments.get("limit")), cursor, explain=tool == EXPLORE)
+    return _details(request, arguments) if tool == DETAILS else _call_pinned(request, tool, arguments)
+
+
+async def _details(request: ToolRequest, arguments: JsonObject) -> Result:
+    _only(arguments, "name")
+    return Result.of_text(await details(request, _name(arguments)))
+
+
+async def _call_pinned(request: ToolRequest, tool: str, arguments: JsonObject) -> Result | Question:
     advice = f". Run a tool that search found through {CALL}."
-    if matches_any(settings.pin, await real_name(request.snapshot, tool)):
+    if matches_any(request.snapshot.settings.pin, await real_name(request.snapshot, tool)):
         return await _call_listed(request, tool, arguments, advice)
     raise UnlistedTool(f"Unknown tool: {clip(tool, 100)}{advice}")
 
@@ -174,7 +182,7 @@ def _failure(error: ToolError, audit_id: str | None, max_bytes: int) -> JsonObje
 
 
 def _reply(result: Result, *, is_foreign: bool) -> JsonObject:
-    content = cast(list[JsonObject], result.content)  # The limiter leaves no `Blob`.
+    content = cast("list[JsonObject]", result.content)  # The limiter leaves no `Blob`.
     is_noted = result.note or (is_foreign and looks_like_ours(content, is_error=result.is_error))
     reply: JsonObject = {
         "content": [*content, text_block(to_json({"gateway": result.note}))] if is_noted else content

@@ -148,14 +148,14 @@ class Connection:
         if self.lost:
             raise ConnectionLost(str(self.lost), sent=False, advice=self.lost.advice)
         request = PendingRequest(next(self._ids), method in _CALLS, headers or {})
-        meta, headers = dict(params.get("_meta", {})), dict(request.headers)
+        meta, headers = {**params.get("_meta", {})}, request.headers
         if request.is_call:
             meta["progressToken"] = request.id
         if self._version == MODERN:
             meta[f"{_META}protocolVersion"] = MODERN
             meta[f"{_META}clientInfo"] = self._about
             meta[f"{_META}clientCapabilities"] = _CAN_ASK if can_ask else {}
-            headers |= self.transport.routing_headers(method, params, schema or {})
+            headers = {**headers, **self.transport.routing_headers(method, params, schema or {})}
         params = params | {"_meta": meta} if meta else params
         self._send({"id": request.id, "method": method, "params": params}, headers)
         self._pending[request.id] = request

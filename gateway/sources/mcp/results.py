@@ -1,6 +1,7 @@
 """What an upstream answers, made safe to pass on."""
 
 import base64
+from typing import Any
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import mapping
@@ -13,11 +14,7 @@ def result_of(reply: JsonObject) -> Result:
     """A malformed block is passed on as text that holds its JSON."""
     content = reply.get("content") or []
     blocks = content if isinstance(content, list) else [content]
-    return Result(
-        [block if _is_sound(mapping(block)) else text_block(to_json(block)) for block in blocks],
-        reply.get("isError") is True,
-        reply.get("structuredContent"),
-    )
+    return Result(list(map(_passed_on, blocks)), reply.get("isError") is True, reply.get("structuredContent"))
 
 
 def resource_of(reply: JsonObject) -> Result:
@@ -43,11 +40,15 @@ def prompt_of(reply: JsonObject) -> Result:
     return result
 
 
+def _passed_on(block: Any) -> JsonObject:
+    return block if isinstance(block, dict) and _is_sound(block) else text_block(to_json(block))
+
+
 def _is_sound(block: JsonObject) -> bool:
     """One block that a client cannot read would cost it the whole result."""
+    if block.get("type") == "text":
+        return isinstance(block.get("text"), str)
     match block:
-        case {"type": "text", "text": str()}:
-            return True
         case {"type": "resource_link", "uri": str(), "name": str()}:
             return block.keys().isdisjoint(("data", "blob", "resource", "text"))
         case {"type": "resource", "resource": {"uri": str(), "text": str()}}:

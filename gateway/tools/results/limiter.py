@@ -43,7 +43,7 @@ class ResultLimiter:
                 raise self._too_large()
             result = await self.kept.selection(reader, call, data, select, result.note)
         if _is_short_text(result, self.limits.reply_bytes - EMPTY_NOTE_BYTES):
-            return Result(result.content, result.is_error)
+            return result if result.meta is None else Result(result.content, result.is_error)
         worded, binary = await self._sorted_blocks(result.content, reader, files)
         note, structured = self._fitting(result.note), None
         room = self.limits.reply_bytes - (json_size({"gateway": note}) if note else 0)

@@ -19,7 +19,10 @@ _ESCAPE = re.compile(r"\\u(00[2-7][0-9a-f])")
 
 def looks_like_ours(blocks: Iterable[JsonObject], *, is_error: bool) -> bool:
     """For blocks that fit in a reply. Any may be the last that a client shows as text."""
-    text = "".join([block.get("resource", block).get("text") or "" for block in blocks]).lower()
+    text = ""
+    for block in blocks:
+        text += block.get("resource", block).get("text") or ""
+    text = text.lower()
     if "\\u00" in text:
         text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text).lower()
-    return bool(_NOTE.search(text) or (is_error and _ERROR.search(text)))
+    return bool(("gateway" in text and _NOTE.search(text)) or (is_error and _ERROR.search(text)))
