@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from rushlight.gateway.outbound.messages import Request, Transport
+from rushlight.gateway.outbound.messages import Request, Send, Transport
 
 T = TypeVar("T")
 
@@ -25,15 +25,23 @@ class Metadata(msgspec.Struct, frozen=True):
     token_endpoint_auth_methods_supported: tuple[str, ...] = ()
 
 
+class NotServed(ValueError):
+    """The answer had another status than 200."""
+
+    def __init__(self, url: str, status: int) -> None:
+        super().__init__(f"{url!r} answered HTTP {status}")
+        self.status = status
+
+
 async def read_metadata(transport: Transport, issuer: str, may_use: Callable[[str], bool]) -> Metadata:
     """`may_use` judges each URL in it. Raises `NotSent`, `CutOff` or `ValueError`."""
     parts = urlsplit(issuer.rstrip("/"))
     try:
-        found = await get_json(transport, f"{parts.geturl()}/.well-known/openid-configuration", Metadata)
+        found = await get_json(transport.send, f"{parts.geturl()}/.well-known/openid-configuration", Metadata)
     except ValueError as error:
         url = f"{parts.scheme}://{parts.netloc}/.well-known/oauth-authorization-server{parts.path}"
         try:
-            found = await get_json(transport, url, Metadata)
+            found = await get_json(transport.send, url, Metadata)
         except ValueError as other:
             raise ValueError(f"{error}, and {other}") from None
     if found.issuer != issuer:
@@ -44,11 +52,11 @@ async def read_metadata(transport: Transport, issuer: str, may_use: Callable[[st
     return found
 
 
-async def get_json(transport: Transport, url: str, shape: type[T]) -> T:
+async def get_json(send: Send, url: str, shape: type[T]) -> T:
     """Follows no redirect. Raises `NotSent`, `CutOff` or `ValueError`."""
-    response = await transport.send(Request.to(url, {"Accept": "application/json"}), _MAX_BYTES)
+    response = await send(Request.to(url, {"Accept": "application/json"}), _MAX_BYTES)
     if response.status != 200:
-        raise ValueError(f"{url!r} answered HTTP {response.status}")
+        raise NotServed(url, response.status)
     try:
         return msgspec.json.decode(response.body.removeprefix(b"\xef\xbb\xbf"), type=shape)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """Requests and responses as plain values, and what carries them."""
 
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 from urllib.parse import quote, urlsplit
 
@@ -64,6 +65,10 @@ class Transport(Protocol):
         """Follows no redirect. Raises `NotSent` or `CutOff`, with a reason that holds no secret."""
 
     async def close(self) -> None: ...
+
+
+Send = Callable[[Request, int], Awaitable[Response]]
+"""As `Transport.send`."""
 
 
 def body_limit(status: int, max_bytes: int) -> int:

@@ -90,7 +90,7 @@ class IssuerKeys:
         transport = AiohttpTransport(HttpPolicy(self._settings.tls))
         try:
             url = self._settings.jwks_url or await discover(self._settings, transport, "jwks_uri")
-            published = (await get_json(transport, url, _KeySet)).keys
+            published = (await get_json(transport.send, url, _KeySet)).keys
         finally:
             await transport.close()
         keys = (_usable(key, algorithm) for key in published for algorithm in self._settings.algorithms)

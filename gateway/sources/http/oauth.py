@@ -3,12 +3,12 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
 from urllib.parse import quote_plus, urlencode, urljoin
 
 import msgspec
 
-from rushlight.gateway.outbound.messages import CutOff, Misconfigured, NotSent, Request, Response
+from rushlight.gateway.outbound.issuer_metadata import NotServed, get_json
+from rushlight.gateway.outbound.messages import CutOff, Misconfigured, NotSent, Request, Response, Send
 from rushlight.gateway.sources.credentials.base import refresh_margin
 from rushlight.gateway.sources.http.credentials import Credentials, token_scheme
 from rushlight.gateway.sources.http.endpoint import Endpoint
@@ -16,8 +16,6 @@ from rushlight.gateway.sources.http.replies import status_and_message
 from rushlight.gateway.sources.http.requests import Base
 from rushlight.gateway.sources.http.settings import OAuthTable
 from rushlight.gateway.system.masking import Hold, remember
-
-Send = Callable[[Request, int], Awaitable[Response]]
 
 _MAX_GRANT_BYTES = 1_000_000
 _NEEDS_URL = "so it needs auth.oauth.token_url"
@@ -73,14 +71,13 @@ class Tokens:
     async def _discover(self, url: str) -> str:
         place = "its document's openIdConnectUrl"
         try:
-            response = await self._send(Request.to(url, {"Accept": "application/json"}), _MAX_GRANT_BYTES)
-            if response.status == 429 or response.status >= 500:
-                raise NotSent(f"it answered {response.status}")
-            found = msgspec.json.decode(response.body, type=_Metadata).token_endpoint
+            found = (await get_json(self._send, url, _Metadata)).token_endpoint
         except (NotSent, CutOff) as error:
             failure = Misconfigured if isinstance(error, Misconfigured) else NotSent
             raise failure(f"{place} failed: {error}") from None
-        except (ValueError, RecursionError):
+        except ValueError as error:
+            if isinstance(error, NotServed) and _may_pass(error.status):
+                raise NotSent(f"{place} failed: it answered {error.status}") from None
             raise Misconfigured(f"{place} names no token endpoint, {_NEEDS_URL}") from None
         # The client's secret goes there, so it must be no easier to overhear than the metadata was.
         if not found.startswith(("https://", url.partition("//")[0] + "//")):
@@ -123,7 +120,7 @@ class TokenEndpoint:
         if response.status >= 300:
             remember(form.get("subject_token", ""))
             message = f"its token endpoint answered {status_and_message(response)}"
-            if response.status == 429 or response.status >= 500:
+            if _may_pass(response.status):
                 raise NotSent(message)
             raise GrantRefused(message, _error_code(response))
         try:
@@ -146,6 +143,10 @@ class TokenEndpoint:
         else:
             headers["Authorization"] = self._credentials.basic(quote_plus(client), quote_plus(secret))
         return Request.to(url, headers, "POST", urlencode(form).encode())
+
+
+def _may_pass(status: int) -> bool:
+    return status == 429 or status >= 500
 
 
 def _error_code(response: Response) -> str | None:

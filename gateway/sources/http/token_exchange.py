@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from rushlight.catalogue.errors import ToolError
-from rushlight.gateway.outbound.messages import split_url
+from rushlight.gateway.outbound.messages import Send, split_url
 from rushlight.gateway.sources.credentials.base import Credential
 from rushlight.gateway.sources.http.credentials import Credentials
-from rushlight.gateway.sources.http.oauth import GrantRefused, Send, TokenEndpoint
+from rushlight.gateway.sources.http.oauth import GrantRefused, TokenEndpoint
 from rushlight.gateway.sources.http.settings import ExchangeTable
 from rushlight.gateway.system.masking import Hold
 from rushlight.policies.caller import Caller
