@@ -3,6 +3,7 @@
 import getpass
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 
@@ -24,7 +25,7 @@ class AccessToken:
         return "[secret]"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Caller:
     """A verified identity. `claims` and `token` take no part in equality, and are never in its `repr`."""
 
@@ -34,11 +35,11 @@ class Caller:
     scopes: frozenset[str] = frozenset()
     claims: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     token: AccessToken | None = field(default=None, compare=False, repr=False)
-    identity: str = field(init=False, compare=False, repr=False)
-    """What cursors, kept results and approvals are bound to. No two callers share one."""
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "identity", f"{len(self.issuer)}:{self.issuer}:{self.subject}")
+    @cached_property
+    def identity(self) -> str:
+        """What cursors, kept results and approvals are bound to. No two callers share one."""
+        return f"{len(self.issuer)}:{self.issuer}:{self.subject}"
 
 
 def claim_at(claims: Mapping[str, Any], path: str) -> Any:

@@ -12,7 +12,9 @@ _CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _CHUNK = rf"[{_CJK}]+|(?:[^\W_{_CJK}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"
 _UNSPACED = rf"[{_CJK}]"
 _ASCII_CHUNK = re.compile(r"[A-Za-z0-9]+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b)[a-z])|(?<=[a-zA-Z]{3})(?=[0-9])")
+_CAMEL_HUMP = re.compile(
+    r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b|v\d)[a-z])|(?<=[a-zA-Z]{3})(?=[0-9])"
+)
 
 _STOP_WORDS = frozenset(
     """a an and are as at be by can for from have if in is it may not of on or tbd that the this to us we
@@ -50,8 +52,8 @@ def chunk_words(chunk: str) -> tuple[str, ...]:
             return (*chunk, *(chunk[i : i + 2] for i in range(len(chunk) - 1)))
         chunk = chunk.translate(_without_accents())
     parts = _CAMEL_HUMP.split(chunk)
-    if len(parts) == 2 and chunk[0].isupper():
-        parts.append("".join(parts))  # `GitHub` and `OAuth` are typed as one word.
+    if len(parts) == 2 and not chunk.islower():
+        parts.append("".join(parts))  # `GitHub`, `iPhone` and `zipCode` are typed as one word.
     return tuple(word for part in parts if (word := part.casefold()) not in _STOP_WORDS)
 
 

@@ -143,7 +143,7 @@ class Pager:
 async def _first(questions: Sequence[Question], count: int) -> list[Turn]:
     turns = []
     for question in questions:  # Each will be read this far, which is quicker in one go.
-        await question.hit(count // len(questions) - 1)
+        await question.hit(max(count // len(questions) - 1, 0))
     async with aclosing(in_turns(questions)) as all_turns:
         async for turn in all_turns:
             turns.append(turn)

@@ -33,6 +33,7 @@ def _thesaurus() -> dict[tuple[int, ...], list[str]]:
     thesaurus: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for line in files("rushlight.catalogue.search").joinpath("synonyms.txt").read_text("utf-8").splitlines():
         usual, _, phrases = line.partition("#")[0].partition(":")
+        meant = usual.split()
         for phrase in filter(str.strip, phrases.split(",")):
-            thesaurus[tuple(map(term, phrase.split()))] += usual.split()
+            thesaurus[tuple(map(term, phrase.split()))] += meant
     return dict(thesaurus)

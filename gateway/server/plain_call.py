@@ -35,7 +35,6 @@ METHOD = "tools/call"
 _RESERVED = "io.modelcontextprotocol/"
 _KEPT_ENVELOPES = 64
 _KEPT_ENVELOPE_BYTES = 4_096
-_TEXT_BLOCK = frozenset({"type", "text"})
 
 
 class Params(msgspec.Struct, forbid_unknown_fields=True):
@@ -76,9 +75,13 @@ class Envelope:
 
     def shaped(self, result: JsonObject) -> JsonObject:
         """As the SDK sends it. Blocks of bare text are the same in every revision, and pass as they are."""
-        if self._text_keys.issuperset(result) and all(map(_TEXT_BLOCK.issuperset, result["content"])):
+        if self._text_keys.issuperset(result) and all(map(_is_bare_text, result["content"])):
             return self._empty | result
         return self._runner._serialize(METHOD, self.abilities.revision, result)
+
+
+def _is_bare_text(block: JsonObject) -> bool:
+    return len(block) == 2 and block.get("type") == "text" and type(block.get("text")) is str
 
 
 class Envelopes:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -86,3 +87,28 @@ def test_an_operation_holds_its_own_words_and_no_others_across_sources() -> None
         expected = [word in text.split() for text in texts]
         assert [index.holds(analysis.term(word), place) for place in range(len(texts))] == expected
         assert index.count(analysis.term(word)) == sum(expected)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("bookId", "book id"),
+        ("listPets", "pets"),
+        ("POST", "post"),
+        ("créerÉtape", "etape"),
+        ("iPhone", "iphone"),
+        ("zipCode", "zipcode"),
+        ("IPv6", "ipv6"),
+    ],
+)
+def test_a_word_is_found_whatever_its_capitals(written, typed):
+    assert set(terms(typed)) <= set(terms(written))
+
+
+@given(st.lists(st.lists(texts, max_size=5), max_size=4), st.sampled_from(WORDS))
+def test_an_operation_holds_the_terms_of_its_own_text(sections, word):
+    index = KeywordIndex([build_postings([[(text, 1, 0)] for text in group])[0] for group in sections])
+    every = [text for section in sections for text in section]
+
+    for term in terms(word):
+        assert [index.holds(term, n) for n in range(len(every))] == [term in terms(text) for text in every]

@@ -109,7 +109,8 @@ class HttpApp:
             ranker = self._gateway.snapshot.rankers[0].kind
             response = JSONResponse({"ready": self._ready, "ranker": ranker}, 200 if self._ready else 503)
         else:
-            scope = {**scope, HEADERS: first_headers(scope)}
+            scope = {**scope, "headers": list(scope["headers"])}
+            scope[HEADERS] = first_headers(scope)
             response = self._origins.refusal(scope[HEADERS])
         await (response or self._routes)(scope, receive, send)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextvars import copy_context
 from typing import Any
 
 from mcp import types
@@ -54,6 +55,7 @@ class _KeepAlive:
         self.streaming = False
         self._receive, self._send, self._deadline = receive, send, deadline
         self._watching: asyncio.Task[None] | None = None
+        self._context = copy_context()  # A host's middleware may read its variables in `receive` and `send`.
         self._alarms = alarms()
         self.when = self._alarms.loop.time() + _WATCH_AFTER_SECONDS
         self._alarms.set(self)
@@ -64,7 +66,7 @@ class _KeepAlive:
             self._watching.cancel()
 
     def ring(self) -> None:
-        self._watching = asyncio.create_task(self._watch())
+        self._watching = asyncio.create_task(self._watch(), context=self._context)
 
     async def _watch(self) -> None:
         while True:

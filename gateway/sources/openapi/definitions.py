@@ -3,7 +3,7 @@
 import hashlib
 import re
 import weakref
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from typing import Any
@@ -41,7 +41,9 @@ Send = Callable[[Endpoint, Call], Awaitable[Result]]
 _RETURNS_HOPS = 3  # A brief shows only the top levels of a result.
 _SHARED_BYTES = 200
 _decode_compiled = msgspec.json.Decoder(CompiledOperation).decode
-_lately_skimmed: "deque[_OpenDocument]" = deque(maxlen=8)  # No definition keeps these open.
+_SKIMMED_DOCUMENTS = 8
+_lately_skimmed: "weakref.WeakKeyDictionary[DefinitionBuilder, None]" = weakref.WeakKeyDictionary()
+"""Oldest first. Each keeps its document open for the next search, since no definition does."""
 
 
 class DefinitionBuilder:
@@ -54,15 +56,19 @@ class DefinitionBuilder:
     def __init__(self, body: Blocks, contents: Span, settings: OpenApiSettings, send: Send) -> None:
         self._open = partial(_OpenDocument, body, contents, settings, send)
         self._in_use: Callable[[], _OpenDocument | None] = lambda: None
+        self._skimmed: _OpenDocument | None = None
         self._routes: Routes | None = None
 
     def __call__(self, operation: Operation) -> Definition:
         return self._document().define(operation)
 
     def skim(self, operation: Operation) -> tuple[JsonObject, JsonObject | None]:
-        if (document := self._document()) in _lately_skimmed:
-            _lately_skimmed.remove(document)
-        _lately_skimmed.append(document)
+        self._skimmed = document = self._document()
+        _lately_skimmed.pop(self, None)
+        _lately_skimmed[self] = None
+        for builder in list(_lately_skimmed)[:-_SKIMMED_DOCUMENTS]:
+            builder._skimmed = None
+            del _lately_skimmed[builder]
         return document.skim(operation)
 
     def compiled(self, operations: Iterable[Operation]) -> Iterator[CompiledOperation]:

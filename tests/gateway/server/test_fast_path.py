@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 
 import httpx2
@@ -11,11 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rushlight.gateway import Registry
+from rushlight.gateway import Registry, Result
 from rushlight.gateway.server.http import fast_path
 from rushlight.gateway.server.http.app import HttpApp
 from support.documents import write
-from support.gateways import RUSHLIGHT, Lines, eventually, spawned
+from support.gateways import RUSHLIGHT, WAIT_SECONDS, Lines, eventually, spawned
 from support.http import request
 
 registry = Registry()
@@ -25,6 +26,11 @@ registry = Registry()
 async def nap(seconds: float = 0) -> list[str]:
     await asyncio.sleep(seconds)
     return ["räv"]
+
+
+@registry.operation
+async def blocks(content: list[dict]) -> Result:
+    return Result(content)
 
 
 def legacy(params):
@@ -71,6 +77,40 @@ async def test_both_ways_give_the_same_answer(started, spell, params):
 
     assert (short.status_code, short_reply) == (long.status_code, long_reply)
     assert short.headers["content-type"] == "application/json"
+
+
+@BOTH_ERAS
+@pytest.mark.parametrize(
+    "block",
+    [{"type": "text", "text": "a", "unheard": 1}, {"type": "unheard", "text": "a"}, {"type": "image"}],
+    ids=["an unknown key", "an unknown type", "no data"],
+)
+async def test_both_ways_treat_an_odd_block_alike(started, spell, block):
+    gateway = await started({"own": registry})
+    params = {"name": "call_tool", "arguments": {"name": "own_blocks", "arguments": {"content": [block]}}}
+
+    _, short = await answered(gateway, spell(params))
+    _, long = await answered(gateway, spell(params), "application/json; charset=utf-8")
+
+    assert short == long
+
+
+async def test_a_host_may_give_any_headers_and_read_its_variables_while_a_call_runs(started):
+    options = legacy({"name": "call_tool", "arguments": {"name": "own_nap", "arguments": {"seconds": 600}}})
+    headers = options["headers"] | {"Host": "localhost", "Content-Type": "application/json"}
+    pairs = ((name.lower().encode(), value.encode()) for name, value in headers.items())
+    left = ContextVar("left")
+    left.set({"type": "http.disconnect"})
+    unread, sent = [{"type": "http.request", "body": json.dumps(options["json"]).encode()}], asyncio.Queue()
+
+    async def receive():
+        return unread.pop() if unread else left.get()
+
+    app = HttpApp(await started({"own": registry}), "http://localhost:80")
+    async with app.running(), asyncio.timeout(WAIT_SECONDS):
+        await app({"type": "http", "method": "POST", "path": "/mcp", "headers": pairs}, receive, sent.put)
+
+    assert sent.get_nowait()["status"] == 400
 
 
 ODD = [None, 5, 1.5, True, "", "x", [], [1], {}, {"a": 1}, {"name": 5}]

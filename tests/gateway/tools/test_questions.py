@@ -145,3 +145,11 @@ async def test_a_default_page_fits_whatever_the_questions_and_schemas(started, t
 
 async def test_a_cursor_is_short(client):
     assert len((await client.search("list the members of a team; feed otter")).json["next_cursor"]) <= 80
+
+
+async def test_a_short_page_goes_on_though_some_questions_have_no_hit(client):
+    first = await client.search("otter;weather;invoice;payroll", 1)
+
+    second = await client.search(cursor=first.json["next_cursor"])
+
+    assert len(names(second)) == 1 and names(second) != names(first)

@@ -1,13 +1,17 @@
 """A search reads only as much of a document as its two lines need, and says what the whole would."""
 
+import asyncio
+import gc
 import random
+import weakref
 
 import pytest
 
 from rushlight.catalogue.schemas.args_line import args_line
 from rushlight.catalogue.schemas.brief import shape
+from rushlight.gateway import Gateway
 from rushlight.gateway.calls import FILE_HINT
-from support.documents import document
+from support.documents import document, write
 from support.loading import ref
 
 MEDIA_TYPES = ["application/json", "application/merge-patch+json", "multipart/form-data", "application/xml"]
@@ -71,3 +75,17 @@ async def test_a_field_is_found_however_far_it_is_inherited_and_the_rest_is_not_
 
     assert shape(returns, 100) == "{id}"
     assert "more" in args_line(arguments, 400, FILE_HINT) and len(arguments["$defs"]) < 10
+
+
+async def test_a_search_does_not_keep_a_source_that_has_gone(tmp_path):
+    file = write(tmp_path / "a.json", document({"/x": {"post": operation({}, {})}}))
+    async with Gateway({"a": {"openapi": str(file), "base_url": "http://127.0.0.1:9"}}) as gateway:
+        assert "args" in (await gateway.client().search("a_x")).json["tools"][0]
+        builder = weakref.ref(gateway.snapshot.served["a"].loaded.define)
+        opened = weakref.ref(builder()._document())
+
+    del gateway
+    await asyncio.sleep(0)
+    gc.collect()
+
+    assert builder() is None and opened() is None
