@@ -5,6 +5,7 @@ import os
 import threading
 from queue import SimpleQueue
 
+from rushlight.catalogue.index import analysis
 from rushlight.gateway.sources.openapi.document.compiled import Job
 from rushlight.gateway.sources.openapi.document.compiler import compile_document
 from rushlight.gateway.sources.openapi.document.worker_pipe import receive, send
@@ -16,6 +17,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     # A parsed document is millions of objects and no garbage, so collecting meanwhile only costs time.
     gc.disable()
+    analysis.words("é")  # Loads what text beyond ASCII needs, while the parent is still starting.
     gc.freeze()
     with open(1, "wb") as stdout:  # Unlike an unbuffered `sys.stdout`, this never writes only a part.
         while True:
