@@ -21,8 +21,6 @@ logger = logging.getLogger("rushlight")
 
 # After each system call, loading waits this long for the thread that imports. Python's own is 5 ms.
 _START_SWITCH_SECONDS = 0.0002
-# Python's own 700 is fewer than a few calls in flight hold, so under load it would keep walking live objects.
-_COLLECT_AFTER_OBJECTS = 20_000
 
 T = TypeVar("T")
 
@@ -51,7 +49,6 @@ async def start(gateway: Gateway, transport_module: str) -> None:
         await asyncio.gather(gateway.start(options), imported(transport_module, first=defer_sdk_models))
         gc.freeze()  # Or each full collection would walk the whole catalogue.
     finally:
-        gc.set_threshold(_COLLECT_AFTER_OBJECTS)
         gc.enable()
         sys.setswitchinterval(interval)
     sources = gateway.runtime.sources
