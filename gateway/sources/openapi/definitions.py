@@ -114,7 +114,7 @@ class _OpenDocument:
         self._targets: dict[str, tuple[str, Any]] = {}
 
     def compiled(self, operation: Operation) -> CompiledOperation:
-        return _decode_compiled(self._body.read(*self._contents.compiled_operations[operation.position]))
+        return _decode_compiled(self._record(self._contents.operations[operation.position]))
 
     def route(self, operation: Operation) -> Route:
         route = self._declared_route(operation)
@@ -259,10 +259,13 @@ class _OpenDocument:
 
     def _lookup(self, ref: str) -> tuple[str, Any] | None:
         if ref not in self._targets:
-            if (found := self._contents.schemas.get(ref)) is None:
+            if (record := self._contents.schemas.get(ref)) is None:
                 return None
-            self._targets[ref] = found[0], msgspec.json.decode(self._body.read(*found[1]))
+            self._targets[ref] = self._contents.key(record), msgspec.json.decode(self._record(record))
         return self._targets[ref]
+
+    def _record(self, number: int) -> bytes:
+        return self._body.read(*self._contents.span(number))
 
     @cached_property
     def _contents(self) -> Contents:

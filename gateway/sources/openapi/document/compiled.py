@@ -11,7 +11,7 @@ from rushlight.gateway.sources.http.endpoint import FieldEncoding, Location, Sec
 from rushlight.gateway.sources.openapi.document.inputs import Input
 from rushlight.gateway.system.cache import cache_key
 
-FORMAT = 7  # Raise it whenever the same document would compile to something else.
+FORMAT = 8  # Raise it whenever the same document would compile to something else.
 APP_DOCUMENT = "asgi:document"
 """The location of the document that an in-process app serves."""
 
@@ -87,15 +87,30 @@ class CompiledOperation(Struct, omit_defaults=True, gc=False):
 
 
 class Contents(Struct, array_like=True):
-    """Where the JSON of each operation and schema is in a compiled body."""
+    """Where the JSON of each operation and schema is in a compiled body. Each is one numbered record.
 
-    compiled_operations: list[Span]
-    schemas: dict[str, tuple[str, Span]]
-    """By reference, its key in `$defs` and its place."""
+    A search may have to read this first, so it is made of flat lists, which decode quickest.
+    """
+
+    bounds: list[int]
+    """The offset of each record, and then of their end."""
+    operations: list[int]
+    """By position, its record."""
+    schemas: dict[str, int]
+    """By reference, its record."""
+    keys: list[str]
+    """The key in `$defs` of each schema. They are the last records, and in this order."""
     ref_siblings: bool
     """Whether keywords beside a `$ref` apply, as they do from OpenAPI 3.1."""
     routes: dict[int, Route]
     """By position, the routes that are more than their operation's path key says plainly."""
+
+    def span(self, record: int) -> Span:
+        start, end = self.bounds[record : record + 2]
+        return start, end - start
+
+    def key(self, record: int) -> str:
+        return self.keys[record + 1 - len(self.bounds)]
 
 
 class Head(Struct, array_like=True):

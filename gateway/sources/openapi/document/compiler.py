@@ -47,7 +47,7 @@ def _compile(job: Job, references: References) -> tuple[bytes, bytes] | None:
     title = plain(as_text(references.peek(reader.document.get("info")).get("title"))[:NOTE])
     index = build_source_index(job.source, [writer.entry(found) for found, _ in sound], job.curation, title)
     routes = {at: found.route for at, (found, _) in enumerate(sound) if found.route != (found.path, {})}
-    body, contents = table.finish([span for _, span in sound], routes)
+    body, contents = table.finish([record for _, record in sound], routes)
     compressed, block_bounds = compress(body)
     head = Head(
         inputs=list(references.inputs.values()),

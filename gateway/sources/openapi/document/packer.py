@@ -28,12 +28,14 @@ class TableWriter:
     def __init__(self, references: References, ref_siblings: bool) -> None:
         self._references, self._ref_siblings = references, ref_siblings
         self._body = bytearray()
+        self._bounds = [0]
         self._seen: set[bytes] = set()
         self._refs: list[str] = []
-        self._schemas: dict[str, Span] = {}
+        self._schemas: dict[str, int] = {}
         self._dangling: dict[str, str] = {}
 
-    def add(self, compiled: CompiledOperation) -> Span:
+    def add(self, compiled: CompiledOperation) -> int:
+        """The number of its record."""
         return self._append(compiled)
 
     def add_schemas(self) -> None:
@@ -79,17 +81,19 @@ class TableWriter:
         )
         return [next((reasons[ref] for ref in needed if ref in reasons), None) for needed in needs]
 
-    def finish(self, compiled_operations: list[Span], routes: dict[int, Route]) -> tuple[bytes, Span]:
+    def finish(self, operations: list[int], routes: dict[int, Route]) -> tuple[bytes, Span]:
         """The body, and where its `Contents` are."""
-        keys = _short_keys(list(self._schemas))
-        schemas = {ref: (keys[ref], span) for ref, span in self._schemas.items()}
-        contents = msgspec.msgpack.encode(Contents(compiled_operations, schemas, self._ref_siblings, routes))
+        short = _short_keys(list(self._schemas))
+        keys = [short[ref] for ref in self._schemas]
+        contents = msgspec.msgpack.encode(
+            Contents(self._bounds, operations, self._schemas, keys, self._ref_siblings, routes)
+        )
         return b"".join((self._body, contents)), (len(self._body), len(contents))
 
     def _lookup(self, ref: str) -> tuple[str, Any] | None:
         return (ref, self._references.target(ref)) if ref in self._schemas else None
 
-    def _append(self, value: Any) -> Span:
+    def _append(self, value: Any) -> int:
         encoded = _encode(value)
         budget = self._references.budget
         if len(self._body) + len(encoded) > max(budget.max_bytes, MAX_GROWTH * budget.spent):
@@ -99,7 +103,8 @@ class TableWriter:
                 self._seen.add(quoted)
                 self._refs.append(msgspec.json.decode(quoted))
         self._body += encoded
-        return len(self._body) - len(encoded), len(encoded)
+        self._bounds.append(len(self._body))
+        return len(self._bounds) - 2
 
 
 def _short_keys(refs: list[str]) -> dict[str, str]:
