@@ -1,8 +1,8 @@
 """One level of a schema as a reader wants it: references followed, `allOf` merged, noise gone."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from rushlight.catalogue.operation import JsonObject
 from rushlight.catalogue.schemas.structure import (
@@ -17,6 +17,8 @@ from rushlight.catalogue.schemas.structure import (
 
 NOTES = frozenset({"description", "title", "default", "format", "deprecated", "contentMediaType"})
 _SHOWN = ASSERTIONS | NOTES
+_NEEDS_WORK = frozenset(("$ref", "allOf", "uniqueItems", *UNIONS))
+_PARTS = frozenset(("required", "properties", *UNIONS))
 _SAYS_NOTHING: JsonObject = {
     "deprecated": False,
     "uniqueItems": False,
@@ -28,29 +30,18 @@ _SAYS_NOTHING: JsonObject = {
 }
 
 
-@dataclass
-class Flat:
+class Flat(Struct, frozen=True):
     """The schemas inside `keywords` are as the document has them."""
 
-    keywords: JsonObject = field(default_factory=dict)
+    keywords: JsonObject
     reference: str | None = None
     """The `$ref` that all its assertions come from, if there is one."""
-    references: list[str] = field(default_factory=list)
+    references: list[str] = []
     """Every `$ref` that was merged into it."""
-
-    @cached_property
-    def required(self) -> frozenset[str]:
-        return frozenset(required_names(self.keywords))
-
-    @cached_property
-    def properties(self) -> JsonObject:
-        """The required ones first."""
-        given = mapping(self.keywords.get("properties"))
-        return {name: given[name] for name in required_names(self.keywords) if name in given} | given
-
-    @cached_property
-    def branches(self) -> list[Any]:
-        return [branch for keyword in UNIONS for branch in sequence(self.keywords.get(keyword))]
+    required: frozenset[str] = frozenset()
+    properties: JsonObject = {}
+    """The required ones first."""
+    branches: list[Any] = []
 
 
 class Flattener:
@@ -66,7 +57,10 @@ class Flattener:
         return self._known[id(schema)][1]
 
     def _flatten(self, schema: Any) -> Flat:
-        flat = Flat()
+        if type(schema) is dict and _NEEDS_WORK.isdisjoint(schema):
+            return _flat(_shown(schema))  # As most fields are.
+        keywords: JsonObject = {}
+        reference, references = None, []
         pending, seen = [schema], set()
         alone, nullable = True, False  # `alone`: nothing so far has asserted anything, or forked.
         while pending:
@@ -76,7 +70,7 @@ class Flattener:
             if not isinstance(part, dict) or id(part) in seen:
                 continue
             seen.add(id(part))
-            own = {key: value for key, value in part.items() if _is_shown(key, value)}
+            own = _shown(part)
             inner = [item for item in sequence(own.pop("allOf", None)) if _has_content(item)]
             for keyword in UNIONS:
                 if len(branches := sequence(own.get(keyword))) in (1, 2):
@@ -89,17 +83,30 @@ class Flattener:
             alone &= NOTES.issuperset(own) and len(inner) + (target is not None) <= 1
             if target is not None:
                 inner.insert(0, target)
-                flat.references.append(part["$ref"])
+                references.append(part["$ref"])
                 if alone:
-                    flat.reference = part["$ref"]
-            _merge(flat.keywords, own)
+                    reference = part["$ref"]
+            _merge(keywords, own)
             pending += reversed(inner)
-        _fold_union(flat.keywords)
-        if "uniqueItems" in flat.keywords and "array" not in (type_names(flat.keywords) or ["array"]):
-            del flat.keywords["uniqueItems"]
+        _fold_union(keywords)
+        if "uniqueItems" in keywords and "array" not in (type_names(keywords) or ["array"]):
+            del keywords["uniqueItems"]
         if nullable:
-            _allow_null(flat.keywords)
-        return flat
+            _allow_null(keywords)
+        return _flat(keywords, reference, references)
+
+
+def _flat(keywords: JsonObject, reference: str | None = None, references: list[str] | None = None) -> Flat:
+    if _PARTS.isdisjoint(keywords):
+        return Flat(keywords, reference, references or [])
+    required, given = required_names(keywords), mapping(keywords.get("properties"))
+    properties = {name: given[name] for name in required if name in given} | given
+    branches = [branch for keyword in UNIONS for branch in sequence(keywords.get(keyword))]
+    return Flat(keywords, reference, references or [], frozenset(required), properties, branches)
+
+
+def _shown(schema: JsonObject) -> JsonObject:
+    return {key: value for key, value in schema.items() if _is_shown(key, value)}
 
 
 def _is_shown(keyword: str, value: Any) -> bool:
