@@ -17,8 +17,6 @@ from rushlight.catalogue.schemas.structure import (
 
 NOTES = frozenset({"description", "title", "default", "format", "deprecated", "contentMediaType"})
 _SHOWN = ASSERTIONS | NOTES
-_NEEDS_WORK = frozenset(("$ref", "allOf", "uniqueItems", *UNIONS))
-_PARTS = frozenset(("required", "properties", *UNIONS))
 _SAYS_NOTHING: JsonObject = {
     "deprecated": False,
     "uniqueItems": False,
@@ -57,8 +55,6 @@ class Flattener:
         return self._known[id(schema)][1]
 
     def _flatten(self, schema: Any) -> Flat:
-        if type(schema) is dict and _NEEDS_WORK.isdisjoint(schema):
-            return _flat(_shown(schema))  # As most fields are.
         keywords: JsonObject = {}
         reference, references = None, []
         pending, seen = [schema], set()
@@ -70,7 +66,7 @@ class Flattener:
             if not isinstance(part, dict) or id(part) in seen:
                 continue
             seen.add(id(part))
-            own = _shown(part)
+            own = {key: value for key, value in part.items() if _is_shown(key, value)}
             inner = [item for item in sequence(own.pop("allOf", None)) if _has_content(item)]
             for keyword in UNIONS:
                 if len(branches := sequence(own.get(keyword))) in (1, 2):
@@ -96,17 +92,11 @@ class Flattener:
         return _flat(keywords, reference, references)
 
 
-def _flat(keywords: JsonObject, reference: str | None = None, references: list[str] | None = None) -> Flat:
-    if _PARTS.isdisjoint(keywords):
-        return Flat(keywords, reference, references or [])
+def _flat(keywords: JsonObject, reference: str | None, references: list[str]) -> Flat:
     required, given = required_names(keywords), mapping(keywords.get("properties"))
     properties = {name: given[name] for name in required if name in given} | given
     branches = [branch for keyword in UNIONS for branch in sequence(keywords.get(keyword))]
-    return Flat(keywords, reference, references or [], frozenset(required), properties, branches)
-
-
-def _shown(schema: JsonObject) -> JsonObject:
-    return {key: value for key, value in schema.items() if _is_shown(key, value)}
+    return Flat(keywords, reference, references, frozenset(required), properties, branches)
 
 
 def _is_shown(keyword: str, value: Any) -> bool:
