@@ -110,7 +110,8 @@ class Contents(Struct, array_like=True):
         return start, end - start
 
     def key(self, record: int) -> str:
-        return self.keys[record + 1 - len(self.bounds)]
+        first_schema = len(self.bounds) - 1 - len(self.keys)
+        return self.keys[record - first_schema]
 
 
 class Head(Struct, array_like=True):
